@@ -1,0 +1,85 @@
+"""The camera enhancer and the sonar segmenter, with an optional replay and RViz."""
+
+from pathlib import Path
+from typing import Any
+
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable
+from launch.utilities.type_utils import coerce_to_type
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchContext, LaunchDescription
+from uie_ros.errors import InputError
+from uie_ros.io import topics
+from uie_ros.io.dds import CONFIG, profile_settings
+
+ARGUMENTS = {
+    "camera_topic": (topics.CAMERA, "The camera's Image topic; its /compressed is found too."),
+    "sonar_topic": (topics.SONAR, "The side-scan's waterfall Image topic."),
+    "camera": ("true", "Run enhancer_node."),
+    "sonar": ("true", "Run sonar_node."),
+    "model": ("", "The camera model or bundle. Empty: the parameter file's."),
+    "sonar_model": ("", "The sonar model or bundle. Empty: the parameter file's."),
+    "backend": ("", "auto, tensorrt, cuda or cpu. Empty: the parameter file's."),
+    "params_file": (str(CONFIG / "auv_pipeline.yaml"), "The nodes' parameters."),
+    "namespace": ("", "The namespace of the nodes and of relative topics."),
+    "use_sim_time": ("false", "Follow /clock."),
+    "replay": ("", "A video, picture or folder to play on the input topics."),
+    "rviz": ("false", "Show the pipeline in RViz."),
+}
+
+
+def generate_launch_description() -> LaunchDescription:
+    declared = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=_actions)])
+
+
+def _actions(context: LaunchContext) -> list[Any]:
+    given = context.launch_configurations
+    camera, sonar, rviz, sim_time = (
+        coerce_to_type(given[name], bool) for name in ("camera", "sonar", "rviz", "use_sim_time")
+    )
+    params_file = Path(given["params_file"]).expanduser()
+    if not params_file.is_file():  # launch_ros would only warn, and run on the defaults
+        raise InputError(f"params_file {params_file} does not exist: check the path")
+    inputs = [(topics.CAMERA, given["camera_topic"]), (topics.SONAR, given["sonar_topic"])]
+
+    def node(executable: str, **texts: str) -> Node:
+        # Typed, or a folder named 2024 would become a number.
+        chosen = {key: ParameterValue(text, value_type=str) for key, text in texts.items() if text}
+        return Node(
+            package="uie_ros",
+            executable=executable,
+            namespace=given["namespace"] or None,
+            parameters=[str(params_file), {"use_sim_time": sim_time, **chosen}],
+            remappings=inputs,
+            output="screen",
+        )
+
+    settings = profile_settings(context.environment)
+    actions: list[Any] = [SetEnvironmentVariable(*setting) for setting in settings.items()]
+    if camera:
+        actions.append(node("enhancer_node", model=given["model"], backend=given["backend"]))
+    if sonar:
+        actions.append(node("sonar_node", model=given["sonar_model"], backend=given["backend"]))
+    if given["replay"]:
+        kind = "" if camera == sonar else "camera" if camera else "sonar"
+        actions.append(node("replay_node", source=given["replay"], kind=kind))
+    if rviz:
+        actions.append(
+            Node(
+                package="rviz2",
+                executable="rviz2",
+                namespace=given["namespace"] or None,
+                arguments=["-d", str(CONFIG / "auv_pipeline.rviz")],
+                parameters=[{"use_sim_time": sim_time}],
+                remappings=[
+                    *inputs,
+                    (topics.ENHANCED, topics.enhanced_beside(given["camera_topic"])),
+                ],
+            )
+        )
+    return actions

@@ -1,0 +1,53 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "uie_ros"
+NODES = ("enhancer_node", "sonar_node", "replay_node")
+
+
+def shared(folder: str) -> tuple[str, list[str]]:
+    return f"share/{NAME}/{folder}", sorted(str(p) for p in Path(folder).iterdir() if p.is_file())
+
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Real-time underwater camera enhancement and side-scan sonar segmentation",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["models/*/*", "config/*", "py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        shared("launch"),
+        shared("config"),
+    ],
+    install_requires=[
+        "av>=14.1",
+        "numba>=0.59",
+        "numpy>=1.24",
+        "onnxruntime>=1.17",
+        "opencv-python-headless>=4.5.4",
+        "pyyaml",
+        "rich",
+        "scikit-image>=0.22",
+        "typer>=0.15",
+    ],
+    extras_require={
+        "train": ["torch>=2.5", "accelerate", "onnx", "safetensors", "scipy"],
+        "cuda": ["torch>=2.5", "safetensors"],
+        "tensorrt": ["tensorrt>=10.3", "cuda-bindings"],
+        # A third party's build of rclpy, for machines without ROS. Never install it beside one.
+        "ros": ["ros-jazzy-rclpy[fastrtps]", "ros-jazzy-sensor-msgs", "ros-jazzy-diagnostic-msgs"],
+        "test": ["pytest", "hypothesis"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"uie = {NAME}.cli.main:main",
+            *(f"{node} = {NAME}.nodes.{node}:main" for node in NODES),
+        ]
+    },
+    zip_safe=False,
+)

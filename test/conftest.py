@@ -1,0 +1,62 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from uie_ros import Enhancer, Segmenter
+from uie_ros.live.isolation import isolated_environment
+
+PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--model", default="realtime", help="the camera bundle under test")
+    parser.addoption("--sonar-model", default="sonar_fcn", help="the sonar bundle under test")
+
+
+def pytest_configure(config):
+    scratch = tempfile.TemporaryDirectory()
+    config.add_cleanup(scratch.cleanup)
+    environment = isolated_environment(os.environ, Path(scratch.name))
+    os.environ.clear()
+    os.environ.update(environment, XDG_CACHE_HOME=scratch.name)
+
+
+def pytest_terminal_summary(terminalreporter):
+    for outcome in ("passed", "failed"):
+        for report in terminalreporter.getreports(outcome):
+            for name, value in report.user_properties:
+                terminalreporter.write_line(f"{name}: {value:.4g}")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not PUBLIC_DATA.is_dir():
+        pytest.skip("the public data sets are not beside this checkout")
+    return PUBLIC_DATA
+
+
+@pytest.fixture
+def figure(request):
+    """Passes a measured value through, and lists it at the end of the run."""
+
+    def record(name, value):
+        request.node.user_properties.append((name, float(value)))
+        return value
+
+    return record
+
+
+@pytest.fixture
+def enhance(request):
+    return Enhancer(request.config.getoption("model"), "cpu")
+
+
+@pytest.fixture
+def segment(request):
+    return Segmenter(model=request.config.getoption("sonar_model"), backend="cpu")

@@ -1,0 +1,1 @@
+"""Camera frame in, enhanced frame out."""

@@ -1,0 +1,61 @@
+"""Changes to a predicted grid that cost no pass over the frame."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uie_ros.camera.fused_pass import apply_grid
+from uie_ros.camera.grid import DETAIL, OFFSET, Grid, colour_terms
+from uie_ros.camera.survey import Survey
+
+GREY_CHROMA = (0.006, 0.015)  # of the frame's level: fully grey below, left alone above
+CLIPPED_SHARE = 0.01  # of the pixels, at each end of a full stretch
+MOST_STRETCH = 4
+NOISE_BUDGET = 8 / 255  # the deviation to which a stretch may raise the sensor noise
+LEAST_SPAN = 8  # noise deviations; a picture that spans less is all noise
+
+
+def preview(pixels: NDArray[np.uint8], grid: Grid) -> NDArray[np.uint8]:
+    """What the grid makes of a survey's pixels, as 3 x N. They are no neighbours, so no detail."""
+    flat = grid.copy()
+    flat[DETAIL] = 0
+    return np.ascontiguousarray(apply_grid(pixels, flat).reshape(-1, 3).T)
+
+
+def rescaled(grid: Grid, gain: NDArray[np.floating], offset: NDArray[np.floating]) -> Grid:
+    """The grid whose result is `gain` times this one's plus `offset`, channel by channel."""
+    result = grid.copy()
+    terms = colour_terms(result)
+    terms *= gain.astype(np.float32)[:, None, None, None]
+    terms[:, OFFSET] += offset.astype(np.float32)[:, None, None]
+    return result
+
+
+def kept_grey(grid: Grid, survey: Survey) -> Grid:
+    """A grey frame has no cast to remove: give its three channels the same treatment."""
+    red, green, blue = survey.thumbnail[:3]
+    chroma = (np.abs(red - green) + np.abs(blue - green)).sum() / (green.sum() + 1e-6)
+    if chroma >= GREY_CHROMA[1]:
+        return grid
+    result = grid.copy()
+    terms = colour_terms(result)
+    shared = terms.mean(0)
+    shared[:3] = shared[:3].mean(0)
+    terms[:] = shared + np.interp(chroma, GREY_CHROMA, (0, 1)) * (terms - shared)
+    return result
+
+
+def stretched(grid: Grid, survey: Survey, contrast: float) -> Grid:
+    """Spread each channel of the result over the full range, as far as the noise allows."""
+    results = preview(survey.pixels, grid)
+    ends = int(CLIPPED_SHARE * results.shape[1])
+    low, high = np.sort(results, kind="stable")[:, [ends, -1 - ends]].T / 255
+    span = np.maximum(high - low, 1 / 255)
+    # The blur keeps 0.27 of white noise, of which 0.14 is the pixel's own.
+    detail = float(grid[DETAIL].mean())
+    kept = np.sqrt((1 + detail) ** 2 - 0.28 * detail * (1 + detail) + 0.075 * detail**2)
+    slope = results[1].std() / (survey.pixels[..., 1].std() + 0.1)
+    noise = survey.noise * kept * slope + 1e-6
+    allowed = np.clip(NOISE_BUDGET / noise, 1.5, MOST_STRETCH)
+    signal = np.clip(span.max() / (LEAST_SPAN * max(noise, survey.noise, 1 / 255)) - 1, 0, 1)
+    amount = contrast * signal * np.minimum((allowed - 1) / (1 / span - 1 + 1e-6), 1)
+    return rescaled(grid, 1 + amount * (1 / span - 1), -amount * low / span)

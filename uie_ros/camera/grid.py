@@ -1,0 +1,29 @@
+"""The coefficient grid: what the predictor decides and the pass applies.
+
+A grid is float32, coefficients x rows x columns, with a node at the centre of each cell of the
+frame. `networks/apply_grid.py` defines what the coefficients do.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Grid = NDArray[np.float32]
+
+NODES = 16  # along each side
+DETAIL = 0
+LIFT = 1
+COLOUR = 2  # from here on, five terms for each output channel
+RED, GREEN, BLUE, SQUARE, OFFSET = range(5)
+TERMS = 5
+COEFFICIENTS = COLOUR + 3 * TERMS
+
+
+def colour_terms(grid: Grid) -> Grid:
+    """A view of the colour coefficients as output channel x term x rows x columns."""
+    return grid[COLOUR:].reshape(3, TERMS, *grid.shape[1:])
+
+
+def node_positions(pixels: int, nodes: int) -> NDArray[np.float32]:
+    """Where each pixel of a row or column lies, in units of grid nodes."""
+    centres = (np.arange(pixels, dtype=np.float32) + 0.5) * np.float32(nodes / pixels) - 0.5
+    return centres.clip(0, nodes - 1)

@@ -1,0 +1,53 @@
+"""Steadiness over time. Only coefficients are blended, never pixels, so nothing ghosts."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uie_ros.camera.adjustments import preview, rescaled
+from uie_ros.camera.grid import Grid
+from uie_ros.camera.survey import Survey
+
+TIME_CONSTANT_S = 0.15
+LONGEST_GAP_S = 1.0
+# A change of light, as a ratio's logarithm. From the first, the past counts less; at the second,
+# as when a lamp comes on, not at all: the old gain would burn the frame.
+JUMP = (0.15, 0.45)
+
+
+@dataclass(frozen=True)
+class _State:
+    stamp: float
+    shape: tuple[int, ...]
+    light: NDArray[np.floating]
+    grid: Grid
+    colour: NDArray[np.floating]
+
+
+class Smoother:
+    """Follows the grid, and the result's mean colour, with a lag that is set in seconds."""
+
+    def __init__(self) -> None:
+        self._last: _State | None = None
+
+    def __call__(self, grid: Grid, survey: Survey, stamp: float, shape: tuple[int, ...]) -> Grid:
+        light = np.log(survey.thumbnail[:3].mean((1, 2)) + 0.02)
+        last, memory = self._last, self._memory(stamp, shape, light)
+        if last and memory:
+            grid = grid + np.float32(memory) * (last.grid - grid)
+            light = light + memory * (last.light - light)
+        means = (255 * survey.thumbnail[:3] + 0.5).astype(np.uint8).transpose(1, 2, 0)
+        colour = preview(np.ascontiguousarray(means), grid).mean(1) + 1
+        steady = colour + memory * (last.colour - colour) if last else colour
+        self._last = _State(stamp, shape, light, grid, steady)
+        return rescaled(grid, steady / colour, np.zeros(3))
+
+    def _memory(self, stamp: float, shape: tuple[int, ...], light: NDArray[np.floating]) -> float:
+        """How much the past counts. A stamp that stands still would freeze it, so that resets."""
+        last = self._last
+        if not last or last.shape != shape or not 0 < stamp - last.stamp <= LONGEST_GAP_S:
+            return 0.0
+        continuity = np.interp(np.abs(light - last.light).max(), JUMP, (1, 0))
+        return float(continuity) * math.exp((last.stamp - stamp) / TIME_CONSTANT_S)

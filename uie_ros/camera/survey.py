@@ -1,0 +1,117 @@
+"""What the predictor gets to see of a frame. Its cost does not grow with the frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+CELLS = 64
+SAMPLES = 4  # along each side of a cell
+QUANTILES = np.array([0.005, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 0.995])
+_RANKS = (QUANTILES * CELLS * CELLS).astype(np.intp)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A frame in brief. Floats are on a scale of 0 to 1."""
+
+    thumbnail: NDArray[np.float32]  # 4 x CELLS x CELLS: mean R, G and B, and green's deviation
+    pixels: NDArray[np.uint8]  # CELLS x CELLS x 3: a real pixel from each cell
+    noise: float  # deviation of the sensor noise
+
+    def inputs(self) -> dict[str, NDArray[np.float32]]:
+        """The predictor's inputs, as a batch of one."""
+        ordered = np.sort(self.thumbnail[:3].reshape(3, -1))
+        summary = np.append(ordered[:, _RANKS], np.float32(self.noise))
+        return {"thumbnail": self.thumbnail[None], "summary": summary[None]}
+
+
+def take_survey(frame: NDArray[np.uint8]) -> Survey:
+    """Sample a C-contiguous RGB frame on a fixed lattice."""
+    thumbnail = np.empty((4, CELLS, CELLS), np.float32)
+    pixels = np.empty((CELLS, CELLS, 3), np.uint8)
+    rows = frame.reshape(len(frame), -1)
+    rows.flags.writeable = False  # Numba would compile once more for each kind of array
+    noise = _sample(rows, thumbnail, pixels)
+    return Survey(thumbnail, pixels, noise)
+
+
+@njit(inline="always")
+def _is_ink(red: int, green: int, blue: int) -> bool:
+    """Burnt-in text has every channel at one end of the range, and some at the top."""
+    at_ends = (abs(red - 128) > 104) & (abs(green - 128) > 104) & (abs(blue - 128) > 104)
+    return at_ends & (max(red, green, blue) > 128)
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _sample(
+    rows: NDArray[np.uint8], thumbnail: NDArray[np.float32], pixels: NDArray[np.uint8]
+) -> float:
+    height, width = rows.shape[0], rows.shape[1] // 3
+    side = CELLS * SAMPLES
+    columns = np.empty(side, np.uint32)
+    for x in range(side):
+        columns[x] = 3 * ((2 * x + 1) * width // (2 * side))
+    line = np.empty((3, side), np.int32)
+    sums = np.empty((5, side), np.int32)
+    bends = np.zeros(511, np.int32)
+    for cell_y in range(CELLS):
+        sums[:] = 0
+        for step in range(SAMPLES):
+            row = rows[(2 * (cell_y * SAMPLES + step) + 1) * height // (2 * side)]
+            for x in range(side):
+                for channel in range(3):
+                    line[channel, x] = row[columns[x] + channel]
+            for x in range(side):
+                red, green, blue = line[0, x], line[1, x], line[2, x]
+                weight = 1 if _is_ink(red, green, blue) else 64
+                sums[0, x] += weight * red
+                sums[1, x] += weight * green
+                sums[2, x] += weight * blue
+                sums[3, x] += weight * green * green
+                sums[4, x] += weight
+        for cell_x in range(CELLS):
+            first = cell_x * SAMPLES
+            _average(sums, first, thumbnail, cell_y, cell_x)
+            for channel in range(3):
+                pixels[cell_y, cell_x, channel] = line[channel, first]
+            if _is_ink(line[0, first], line[1, first], line[2, first]):
+                for channel in range(3):
+                    pixels[cell_y, cell_x, channel] = 255 * thumbnail[channel, cell_y, cell_x]
+            # Two pixels apart, because demosaicing makes next neighbours share their noise.
+            at = columns[first] + 1
+            left, right = row[max(at - 6, 1)], row[min(at + 6, 3 * width - 2)]
+            bends[abs(np.int32(left) + np.int32(right) - 2 * np.int32(row[at]))] += 1
+    return _noise(bends)
+
+
+@njit(inline="always")
+def _average(
+    sums: NDArray[np.int32], first: int, thumbnail: NDArray[np.float32], y: int, x: int
+) -> None:
+    red = green = blue = square = weight = 0
+    for column in range(first, first + SAMPLES):
+        red += sums[0, column]
+        green += sums[1, column]
+        blue += sums[2, column]
+        square += sums[3, column]
+        weight += sums[4, column]
+    scale = 1 / (255 * weight)
+    thumbnail[0, y, x] = red * scale
+    thumbnail[1, y, x] = green * scale
+    thumbnail[2, y, x] = blue * scale
+    thumbnail[3, y, x] = np.sqrt(square * weight - green * green) * scale
+
+
+@njit(inline="always")
+def _noise(bends: NDArray[np.int32]) -> float:
+    """From the smaller three quarters of the second differences; the rest are edges."""
+    wanted = 3 * CELLS * CELLS // 4
+    left, total = wanted, 0
+    for size in range(len(bends)):
+        taken = min(left, bends[size])
+        total += size * taken
+        left -= taken
+    gaussian_mean = 1.261  # what that mean is for Gaussian noise of deviation 1
+    return total / (wanted * gaussian_mean * 255)

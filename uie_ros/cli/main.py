@@ -1,0 +1,44 @@
+"""The `uie` command: every failure that a user can cause ends as one line."""
+
+import logging
+import signal
+import sys
+
+import typer
+
+from uie_ros.cli.commands import app
+from uie_ros.errors import UieError
+
+EXTRAS = {
+    **dict.fromkeys(("torch", "accelerate", "onnx", "safetensors"), "install the extra [train]"),
+    **dict.fromkeys(("rclpy", "diagnostic_msgs"), "source ROS 2, or install the extra [ros]"),
+}
+UsageError = typer.BadParameter.__mro__[1]  # Typer does not export it
+
+
+class _Stderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time: a progress bar replaces it, to keep messages above the bar.
+        print(record.getMessage(), file=sys.stderr)
+
+
+def main() -> None:
+    logging.getLogger("uie_ros").addHandler(_Stderr())
+    logging.getLogger("uie_ros").setLevel(logging.INFO)
+    # Commands print the backend beside their result, so that a failure stays one line.
+    logging.getLogger("uie_ros.runtime.backends").setLevel(logging.WARNING)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts and nodes go too
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="uie", standalone_mode=False))
+    except (KeyboardInterrupt, typer.Abort):
+        sys.exit(130)
+    except (UieError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except ModuleNotFoundError as error:
+        sys.exit(
+            f"error: {error.name} is missing: {EXTRAS.get(error.name or '', 'pip install it')}"
+        )
+    except UsageError as error:  # type: ignore[misc]
+        command = error.ctx.command_path if error.ctx else "uie"
+        print(f"error: {error.format_message()} See `{command} --help`.", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,99 @@
+"""Picture files and their bytes. Colour pictures are RGB everywhere in this package."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from uie_ros.errors import InputError
+from uie_ros.io.atomic import staged
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
+
+
+def list_images(path: Path) -> list[Path]:
+    """The picture itself, or a folder's pictures with `frame2` before `frame10`."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist: check the path")
+    if not path.is_dir():
+        return [path]
+    # Hidden files include the `._name.jpg` that macOS leaves on memory cards.
+    found = [p for p in path.iterdir() if is_image(p) and p.is_file() and p.name[0] != "."]
+    if not found and (path / "input").is_dir():  # a data set, with its answers beside it
+        return list_images(path / "input")
+    if not found:
+        raise InputError(f"{path} holds no pictures: give a folder of {', '.join(SUFFIXES)} files")
+    return sorted(found, key=_natural_order)
+
+
+def _natural_order(path: Path) -> list[str | int]:
+    parts = re.split(r"(\d+)", path.name.lower())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def decode_image(data: Any) -> NDArray[Any]:
+    """Upright grey or RGB, at the depth that the bytes hold."""
+    try:
+        picture = cv2.imdecode(
+            np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
+        )
+    except cv2.error:  # empty, or larger than OpenCV's limit
+        picture = None
+    if picture is None:
+        raise InputError("not a whole picture in a known format")
+    return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
+
+
+def encode_image(picture: NDArray[Any], suffix: str, quality: int = 95) -> bytes:
+    if suffix.lower() not in SUFFIXES:
+        raise InputError(f"cannot write a picture as '{suffix}': use {', '.join(SUFFIXES)}")
+    if suffix.lower() == ".pgm":
+        picture = as_grey(picture)
+    elif picture.ndim == 3:
+        picture = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix.lower() in (".jpg", ".jpeg") else []
+    encoded, data = cv2.imencode(suffix, picture, options)
+    if not encoded:
+        raise InputError(f"a picture of shape {picture.shape} does not fit {suffix}: use .png")
+    return data.tobytes()
+
+
+def as_rgb(picture: NDArray[Any]) -> NDArray[np.uint8]:
+    """8-bit RGB, from grey or RGB of 8 or 16 bits, or floats of 0 to 1."""
+    if picture.dtype != np.uint8:
+        white = 1 if picture.dtype.kind == "f" else np.iinfo(picture.dtype).max
+        picture = (np.nan_to_num(picture / np.float32(white)).clip(0, 1) * 255).round()
+        picture = picture.astype(np.uint8)
+    return picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
+
+
+def as_grey(picture: NDArray[Any]) -> NDArray[Any]:
+    return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+
+
+def read_image(path: Path) -> NDArray[Any]:
+    try:
+        return decode_image(path.read_bytes())
+    except InputError as error:
+        raise InputError(f"cannot read {path}: {error}") from None
+
+
+def read_rgb(path: Path) -> NDArray[np.uint8]:
+    return as_rgb(read_image(path))
+
+
+def read_grey(path: Path) -> NDArray[Any]:
+    return as_grey(read_image(path))
+
+
+def write_image(path: Path, picture: NDArray[Any]) -> None:
+    data = encode_image(picture, path.suffix)
+    with staged(path) as draft:
+        draft.write_bytes(data)

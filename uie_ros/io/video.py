@@ -1,0 +1,145 @@
+"""Video files, through PyAV. Frames are RGB, upright, and keep their own times."""
+
+import heapq
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from av.container import InputContainer, OutputContainer
+from numpy.typing import NDArray
+
+from uie_ros.errors import InputError
+from uie_ros.io.atomic import staged
+
+Frame = NDArray[np.uint8]
+
+WRITTEN_SUFFIXES = (".mp4", ".mkv", ".mov", ".m4v")
+SUFFIXES = (*WRITTEN_SUFFIXES, ".avi", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".h264")
+TICK = Fraction(1, 90_000)
+ITU709 = 1  # FFmpeg's number for the colour matrix of HD video
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES
+
+
+def _open(path: Path) -> InputContainer:
+    try:
+        # An absolute path is never taken for a URL, whatever colons its name holds.
+        container = av.open(str(path.absolute()))
+    except av.FFmpegError as error:
+        raise InputError(f"cannot read the video {path}: {error.strerror}") from None
+    if not container.streams.video:
+        container.close()
+        raise InputError(f"{path} has no picture track")
+    return container
+
+
+class VideoReader:
+    """Iterates over (seconds, frame)."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with _open(path) as container:
+            stream = container.streams.video[0]
+            self.rate = Fraction(stream.guessed_rate or 30)
+            self.length = stream.frames or round((container.duration or 0) / 1e6 * self.rate)
+
+    def __iter__(self) -> Iterator[tuple[float, Frame]]:
+        count = 0
+        with _open(self.path) as container:
+            stream = container.streams.video[0]
+            stream.codec_context.thread_type = "AUTO"
+            start_s = (container.start_time or 0) / 1e6
+            try:
+                for count, frame in enumerate(container.decode(stream), 1):
+                    time_s = (count - 1) / self.rate if frame.pts is None else frame.time - start_s
+                    upright = np.rot90(frame.to_ndarray(format="rgb24"), frame.rotation // 90)
+                    yield float(time_s), np.ascontiguousarray(upright, np.uint8)
+            except av.FFmpegError as error:
+                cause = f"{self.path} is damaged after frame {count}: {error.strerror}"
+                raise InputError(cause) from None
+        if not count:
+            raise InputError(f"{self.path} holds no frames")
+
+
+class VideoWriter:
+    """H.264 that a browser plays."""
+
+    def __init__(self, container: OutputContainer, rate: Fraction) -> None:
+        self._container = container
+        self._stream = container.add_stream("libx264", rate, {"crf": "18", "preset": "veryfast"})
+        self._stream.codec_context.time_base = TICK
+        self._stream.codec_context.colorspace = ITU709
+        self._stream.codec_context.thread_type = "AUTO"
+        self._last_tick: int | None = None
+
+    def write(self, time_s: float, rgb: Frame) -> None:
+        if rgb.shape[0] % 2 or rgb.shape[1] % 2:  # 4:2:0 needs even sides
+            rgb = np.pad(rgb, [(0, rgb.shape[0] % 2), (0, rgb.shape[1] % 2), (0, 0)], "edge")
+        tick = round(time_s / TICK)
+        if self._last_tick is None:
+            self._stream.height, self._stream.width = rgb.shape[:2]
+        else:
+            tick = max(tick, self._last_tick + 90)  # Matroska counts in milliseconds
+        frame = av.VideoFrame.from_ndarray(rgb, format="rgb24").reformat(
+            self._stream.width, self._stream.height, "yuv420p", dst_colorspace=ITU709
+        )
+        frame.pts, frame.time_base, self._last_tick = tick, TICK, tick
+        self._container.mux(self._stream.encode(frame))
+
+    def flush(self) -> None:
+        self._container.mux(self._stream.encode(None))
+
+
+@contextmanager
+def write_video(
+    path: Path, rate: Fraction, sound_from: Path | None = None
+) -> Iterator[VideoWriter]:
+    if path.suffix.lower() not in WRITTEN_SUFFIXES:
+        raise InputError(f"cannot write a video as {path}: use {', '.join(WRITTEN_SUFFIXES)}")
+    with staged(path) as draft:
+        silent = draft.with_name(f"{draft.name}.mp4")
+        with av.open(str(silent.absolute()), "w") as container:
+            writer = VideoWriter(container, rate)
+            yield writer
+            writer.flush()
+        _join(silent, sound_from or silent, draft)
+
+
+def _join(video: Path, sound_from: Path, result: Path) -> None:
+    with _open(video) as silent, _open(sound_from) as original:
+        with av.open(str(result.absolute()), "w") as output:
+            pictures = output.add_stream_from_template(silent.streams.video[0])
+            tracks = [_copied(silent.demux(), pictures, 0)]
+            tracks += [_sound(original, output)] if original.streams.audio else []
+            for packet in heapq.merge(*tracks, key=lambda one: one.dts * one.time_base):
+                output.mux(packet)
+
+
+def _sound(original: InputContainer, output: OutputContainer) -> Iterator[Any]:
+    """AAC is copied, and anything else becomes AAC, which every container takes."""
+    track = original.streams.audio[0]
+    start = round((original.start_time or 0) / 1e6 / (track.time_base or 1))
+    if track.codec_context.name == "aac":
+        return _copied(original.demux(track), output.add_stream_from_template(track), start)
+    encoder = output.add_stream("aac", 48_000)
+
+    def encoded() -> Iterator[Any]:
+        for frame in original.decode(track):
+            frame.pts = None if frame.pts is None else frame.pts - start
+            yield from encoder.encode(frame)
+        yield from encoder.encode(None)
+
+    return encoded()
+
+
+def _copied(packets: Iterator[Any], stream: Any, start: int) -> Iterator[Any]:
+    for packet in packets:
+        if packet.dts is not None:  # the last packet only marks the end
+            packet.pts, packet.dts, packet.stream = packet.pts - start, packet.dts - start, stream
+            yield packet

@@ -1,0 +1,1 @@
+"""What drives or inspects running nodes."""

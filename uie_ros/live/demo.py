@@ -1,0 +1,195 @@
+"""`uie demo`: recordings played through the real nodes, on this machine only."""
+
+import logging
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from uie_ros.errors import UieError
+from uie_ros.io import topics
+from uie_ros.io.atomic import check_outputs
+from uie_ros.io.dds import profile_settings
+from uie_ros.io.images import write_image
+from uie_ros.io.recordings import Recording, kind_of
+from uie_ros.io.video import write_video
+from uie_ros.live.isolation import isolated_environment
+from uie_ros.live.pictures import Picture, fitted_size, sheet, side_by_side
+from uie_ros.live.processes import NodeProcess, node_process
+from uie_ros.live.watch import Watch
+from uie_ros.offline.batch import Report, unreported
+from uie_ros.simulation.dive import write_dive
+
+PANEL = 640  # pixels along a panel's longer side
+SHEET_PICTURES = 24
+QUIET_S = 2.0  # after the replay, with no result, before the rest counts as dropped
+
+Show = Callable[[float, Picture, Picture], None]
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    kind: str
+    path: Path
+    sent: int
+    received: int
+    rate_hz: float
+    backend: str
+    frame_ms: float  # the node's own time for one frame
+
+
+@contextmanager
+def _video(path: Path, length: int) -> Iterator[Show]:
+    first: list[Any] = []
+    with write_video(path, Fraction(30)) as writer:
+
+        def show(stamp: float, before: Picture, after: Picture) -> None:
+            first[:] = first or (stamp, fitted_size(before, PANEL))
+            writer.write(
+                stamp - first[0], side_by_side({"raw": before, "enhanced": after}, first[1])
+            )
+
+        yield show
+
+
+@contextmanager
+def _sheet(path: Path, length: int) -> Iterator[Show]:
+    """An even spread of the waterfalls."""
+    shown = {index * length // SHEET_PICTURES for index in range(SHEET_PICTURES)}
+    cells: list[Picture] = []
+    sizes: list[tuple[int, int]] = []
+
+    def show(stamp: float, before: Picture, after: Picture) -> None:
+        sizes.append(fitted_size(before, min(max(*before.shape, 256), 1024)))
+        if len(sizes) - 1 in shown:
+            cells.append(side_by_side({"side-scan": before, "labelled": after}, sizes[0]))
+
+    yield show
+    write_image(path, sheet(cells))
+
+
+@dataclass(frozen=True)
+class _Stage:
+    node: str
+    before: str
+    after: str
+    still_hz: float
+    file: str
+    record: Callable[[Path, int], Any]
+
+
+STAGES = {
+    "camera": _Stage("enhancer_node", topics.CAMERA, topics.ENHANCED, 2.0, "camera.mp4", _video),
+    "sonar": _Stage("sonar_node", topics.SONAR, topics.OVERLAY, 10.0, "sonar.png", _sheet),
+}
+
+
+def run_demo(
+    files: Sequence[Path], kind: str, folder: Path, backend: str, report: Report = unreported
+) -> list[Outcome]:
+    """Play `files`, or a generated dive if there are none, and write the results to `folder`."""
+    with tempfile.TemporaryDirectory(prefix="uie_demo") as name, ExitStack() as running:
+        scratch = Path(name)
+        if not files:
+            logger.info("generating a dive")
+            files, kind = write_dive(scratch), "auto"
+        sources: dict[str, list[Path]] = {}
+        for file in files:
+            sources.setdefault(kind_of(file) if kind == "auto" else kind, []).append(file)
+        recordings = {kind: Recording(paths, 1) for kind, paths in sources.items()}
+        outputs = {kind: folder / f"before_after_{STAGES[kind].file}" for kind in sources}
+        inputs = [path for recording in recordings.values() for path in recording.files]
+        check_outputs(outputs.values(), inputs, overwrite=True)
+
+        node = running.enter_context(_isolated_node(scratch))
+        health = _follow_diagnostics(node)
+        watches, workers = {}, []
+        logger.info("starting the nodes; the first start compiles their kernels")
+        for kind, recording in recordings.items():
+            stage = STAGES[kind]
+            show = running.enter_context(stage.record(outputs[kind], recording.length))
+            watches[kind] = Watch(node, stage.before, stage.after, show)
+            worker = node_process(stage.node, {"backend": backend}, scratch)
+            workers.append(running.enter_context(worker))
+        _spin_until(node, workers, lambda: len(health) == len(workers))
+
+        replays = []
+        for kind, paths in sources.items():
+            names = [str(path.absolute()) for path in paths]
+            settings = {"source": names, "kind": kind, "still_hz": STAGES[kind].still_hz}
+            settings["subscribers"] = 2  # the node, and the watch on it
+            replay = node_process(
+                "replay_node", settings, scratch, ["-r", f"__node:={kind}_replay"]
+            )
+            replays.append(running.enter_context(replay))
+        total = sum(recording.length for recording in recordings.values())
+        _spin_until(node, workers, _finished(replays, list(watches.values()), total, report))
+        return [_outcome(kind, outputs[kind], watches[kind], health) for kind in sources]
+
+
+@contextmanager
+def _isolated_node(scratch: Path) -> Iterator[Node]:
+    environment = isolated_environment(os.environ, scratch)
+    os.environ.clear()
+    os.environ.update(environment | profile_settings(environment))
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    node = Node("demo")
+    try:
+        yield node
+    finally:
+        node.destroy_node()
+        rclpy.try_shutdown()
+
+
+def _follow_diagnostics(node: Node) -> dict[str, dict[str, str]]:
+    latest: dict[str, dict[str, str]] = {}
+
+    def keep(message: DiagnosticArray) -> None:
+        for status in message.status:
+            latest[status.name.lstrip("/")] = {pair.key: pair.value for pair in status.values}
+
+    node.create_subscription(DiagnosticArray, "/diagnostics", keep, 10)
+    return latest
+
+
+def _spin_until(node: Node, workers: list[NodeProcess], done: Callable[[], bool]) -> None:
+    while not done():
+        if any(worker.has_ended() for worker in workers):
+            raise UieError("a node stopped before the end")
+        rclpy.spin_once(node, timeout_sec=0.05)
+
+
+def _finished(
+    replays: list[NodeProcess], watches: list[Watch], total: int, report: Report
+) -> Callable[[], bool]:
+    pairs, active_at = 0, time.monotonic()
+
+    def finished() -> bool:
+        nonlocal pairs, active_at
+        playing = [replay for replay in replays if not replay.has_ended()]
+        before, pairs = pairs, sum(watch.pairs for watch in watches)
+        if playing or pairs > before:
+            active_at = time.monotonic()
+        report(pairs, total)
+        return time.monotonic() - active_at > QUIET_S
+
+    return finished
+
+
+def _outcome(kind: str, path: Path, watch: Watch, health: dict[str, dict[str, str]]) -> Outcome:
+    if not watch.pairs:
+        raise UieError(f"{STAGES[kind].node} gave no result: run `uie doctor`")
+    facts = health[STAGES[kind].node]
+    frame_ms = float(facts["mean time a frame (ms)"])
+    return Outcome(kind, path, watch.inputs, watch.pairs, watch.rate_hz, facts["backend"], frame_ms)

@@ -1,0 +1,46 @@
+"""Listening to a node's input and output, and pairing them by stamp."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from functools import partial
+
+from rclpy.node import Node
+from sensor_msgs.msg import Image
+
+from uie_ros.io.images import as_rgb
+from uie_ros.io.messages import picture_of, seconds_of
+from uie_ros.live.pictures import Picture
+
+UNPAIRED = 60  # messages kept while their partner may still come
+
+
+class Watch:
+    def __init__(
+        self, node: Node, before: str, after: str, show: Callable[[float, Picture, Picture], None]
+    ) -> None:
+        self.inputs = self.pairs = 0
+        self._before, self._show = before, show
+        self._waiting: OrderedDict[float, Image] = OrderedDict()
+        self._first_at = self._last_at = 0.0
+        for topic in (before, after):
+            node.create_subscription(Image, topic, partial(self._on_image, topic), UNPAIRED)
+
+    @property
+    def rate_hz(self) -> float:
+        return (self.pairs - 1) / (self._last_at - self._first_at) if self.pairs > 1 else 0.0
+
+    def _on_image(self, topic: str, message: Image) -> None:
+        self.inputs += topic == self._before
+        stamp = seconds_of(message.header)
+        partner = self._waiting.pop(stamp, None)
+        if partner is None:
+            self._waiting[stamp] = message
+            if len(self._waiting) > UNPAIRED:
+                self._waiting.popitem(last=False)
+            return
+        self._last_at = time.monotonic()
+        self._first_at = self._first_at or self._last_at
+        self.pairs += 1
+        before, after = (message, partner) if topic == self._before else (partner, message)
+        self._show(stamp, as_rgb(picture_of(before)), as_rgb(picture_of(after)))

@@ -1,0 +1,102 @@
+"""The `realtime` network: a frame's survey in, a 16x16 coefficient grid out."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from uie_ros.networks.apply_grid import tone
+from uie_ros.networks.blocks import convolution
+
+SUMMARY = 28
+# Detail; lift and its share that follows darkness; then, for each output channel: a colour mix,
+# the same in units of each input channel's spread, square, offset, and a pull toward mid-grey.
+CONTROLS = (1, 1, 1, 9, 9, 3, 3, 3)
+
+
+def red_attenuation(rgb: Tensor) -> Tensor:
+    """The attention map of `attention_gan`: high where the water has taken most red."""
+    difference = rgb[:, :1] - rgb[:, 1:].amax(1, keepdim=True)
+    return difference.amax((2, 3), keepdim=True) - difference
+
+
+def _mean_and_spread(picture: Tensor) -> tuple[Tensor, Tensor]:
+    mean = picture.mean((2, 3), keepdim=True)
+    return mean, ((picture - mean).square().mean((2, 3), keepdim=True) + 1e-8).sqrt()
+
+
+def _signal_present(thumbnail: Tensor) -> Tensor:
+    """0 for a dark frame that holds only noise, rising to 1 with structure or with light."""
+    mean, structure = _mean_and_spread(functional.avg_pool2d(thumbnail[:, :3], 4))
+    noise = thumbnail[:, 3:].mean((2, 3), keepdim=True) + 0.2 / 255
+    by_structure = (structure.amax(1, keepdim=True) / noise - 0.2) / 0.5
+    by_light = (mean.amax(1, keepdim=True) - 0.1) / 0.1
+    return torch.maximum(by_structure, by_light).clamp(0, 1)
+
+
+class GridPredictor(nn.Module):
+    """A global branch sets the look; a local one, steered by it, varies the look over the frame."""
+
+    identity: Tensor
+
+    def __init__(self, width: int = 16, attenuation_input: bool = True) -> None:
+        super().__init__()
+        self.attenuation_input = attenuation_input
+        local, hidden, controls = 2 * width, 8 * width, sum(CONTROLS)
+        self.stem = nn.Sequential(
+            convolution(10 + attenuation_input, width), convolution(width, local, 2)
+        )
+        self.scene = nn.Sequential(
+            convolution(local, 3 * width, 2), convolution(3 * width, 4 * width, 2)
+        )
+        self.look = nn.Sequential(
+            nn.Linear(4 * width + local + 2 * SUMMARY, hidden),
+            nn.ReLU(),
+            nn.Linear(hidden, hidden),
+            nn.ReLU(),
+        )
+        self.steer = nn.Linear(hidden, 2 * local)
+        self.context = nn.Conv2d(4 * width, local, 1)
+        self.local = convolution(local, local)
+        self.global_head = nn.Linear(hidden, controls)
+        self.local_head = nn.Conv2d(local, controls, 1, bias=False)
+        for parameter in (*self.global_head.parameters(), *self.local_head.parameters()):
+            nn.init.zeros_(parameter)
+        self.register_buffer("identity", torch.eye(3).reshape(1, 3, 3, 1, 1))
+
+    def forward(self, thumbnail: Tensor, summary: Tensor) -> Tensor:
+        fine = self.stem(self._features(functional.avg_pool2d(thumbnail, 2)))
+        coarse = self.scene(fine)
+        numbers = [4 * summary - 1.5, (summary + 0.004).log() / 2 + 1]
+        look = self.look(torch.cat([coarse.mean((2, 3)), fine.mean((2, 3)), *numbers], 1))
+        scale, shift = self.steer(look)[:, :, None, None].chunk(2, 1)
+        context = functional.interpolate(self.context(coarse), scale_factor=4, mode="bilinear")
+        local = self.local_head(self.local((fine * (1 + scale) + shift + context).relu()))
+        controls = 0.5 * self.global_head(look)[:, :, None, None] + 0.1 * local
+        return self._grid(controls.contiguous(), thumbnail)
+
+    def _features(self, thumbnail: Tensor) -> Tensor:
+        rgb = thumbnail[:, :3]
+        mean, spread = _mean_and_spread(rgb)
+        maps = [4 * rgb - 1.5, (thumbnail + 0.004).log() / 2 + 1, (rgb - mean) / (spread + 0.005)]
+        if self.attenuation_input:
+            maps.append(4 * red_attenuation(rgb))
+        return torch.cat(maps, 1).contiguous(memory_format=torch.channels_last)
+
+    def _grid(self, controls: Tensor, thumbnail: Tensor) -> Tensor:
+        """Controls are relative to the frame's own mean and spread, so they suit any water."""
+        detail, lift, by_darkness, mix, stretch, square, offset, pull = controls.split(CONTROLS, 1)
+        small = functional.avg_pool2d(thumbnail[:, :3], 4)
+        signal = _signal_present(thumbnail)
+        darkness = -(small.mean((1, 2, 3), keepdim=True) + 0.004).log()
+        log_gain = functional.softplus(4 * (lift + by_darkness * darkness) - 2) / 2
+        lift = (signal * log_gain.clamp(max=4.5)).exp() - 1
+        mean, spread = _mean_and_spread(tone(small, lift))
+        by_channel = (-1, 3, 3, *small.shape[2:])
+        per_spread = (0.15 / (spread + 0.03))[:, None]
+        change = mix.reshape(by_channel) + stretch.reshape(by_channel) * per_spread
+        change, square = signal[:, None] * change, signal * square
+        offset = signal * (0.3 * offset + pull * (0.45 - mean))
+        offset = offset - (change * mean[:, None]).sum(2) + square * mean * mean
+        matrix = change + self.identity * (1 - 2 * square * mean)[:, :, None]
+        colour = torch.cat([matrix, square[:, :, None], offset[:, :, None]], 2)
+        return torch.cat([(3 * detail).clamp(-1, 2), lift, colour.flatten(1, 2)], 1)

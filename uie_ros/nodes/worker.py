@@ -1,0 +1,74 @@
+"""A bounded queue, and the thread that works through it."""
+
+import logging
+import re
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from typing import Any
+
+from uie_ros.errors import UieError
+
+OVERTAKEN = "overtaken by newer input"
+MOST_CAUSES = 32
+
+logger = logging.getLogger(__name__)
+
+
+class Worker:
+    """When the queue is full the oldest message goes. No message can end the thread."""
+
+    def __init__(self, process: Callable[[Any], None], depth: int) -> None:
+        self.received = self.processed = 0
+        self.busy_s = 0.0
+        self._process = process
+        self._queue: deque[Any] = deque(maxlen=depth)
+        self._drops: Counter[str] = Counter()
+        self._changed = threading.Condition()
+        self._stopping = False
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def submit(self, message: Any) -> None:
+        with self._changed:
+            self.received += 1
+            if len(self._queue) == self._queue.maxlen:
+                self._drop(OVERTAKEN)
+            self._queue.append(message)
+            self._changed.notify()
+
+    def drops(self) -> dict[str, int]:
+        with self._changed:
+            return dict(self._drops)
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopping = True
+            self._changed.notify()
+        self._thread.join()
+
+    def _run(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._queue or self._stopping)
+                if self._stopping:
+                    return
+                message = self._queue.popleft()
+            started = time.monotonic()
+            try:
+                self._process(message)
+            except Exception as error:
+                self._drop(str(error) if isinstance(error, UieError) else repr(error))
+            else:
+                self.busy_s += time.monotonic() - started
+                self.processed += 1
+
+    def _drop(self, cause: str) -> None:
+        kind = re.sub(r"\b\d[\dx]*\b", "N", cause)  # sizes differ from one bad frame to the next
+        with self._changed:
+            if kind not in self._drops and len(self._drops) >= MOST_CAUSES:
+                kind = "other causes"
+            if kind not in self._drops and not self._stopping:
+                logger.warning("dropped a frame: %s. /diagnostics counts any more like it", cause)
+            self._drops[kind] += 1

@@ -1,0 +1,1 @@
+"""Work on files: enhancing, segmenting, scoring and benchmarks."""

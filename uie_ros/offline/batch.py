@@ -1,0 +1,40 @@
+"""One job for each of many files."""
+
+import logging
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from uie_ros.errors import InputError
+from uie_ros.runtime.threads import thread_count
+
+Report = Callable[[int, int], None]  # how many are done, and of how many
+
+MOST_AT_ONCE = 4  # each holds a few copies of its picture
+
+logger = logging.getLogger(__name__)
+
+
+def unreported(done: int, total: int) -> None:
+    """The report of a caller that shows no progress."""
+
+
+def for_each(paths: Sequence[Path], job: Callable[[Path], None], report: Report) -> None:
+    """Several at once, since the codecs take most of the time. A bad file fails alone."""
+    failures = 0
+    pool = ThreadPoolExecutor(thread_count(MOST_AT_ONCE))
+    try:
+        for done, future in enumerate([pool.submit(job, path) for path in paths], 1):
+            try:
+                future.result()
+            except InputError as error:
+                if len(paths) == 1:
+                    raise
+                logger.warning("%s", error)
+                failures += 1
+            report(done, len(paths))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if failures:
+        written = len(paths) - failures
+        raise InputError(f"{failures} of {len(paths)} files failed (see above); {written} written")

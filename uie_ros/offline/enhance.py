@@ -1,0 +1,48 @@
+"""`uie enhance`: a picture, a folder or a video."""
+
+from pathlib import Path
+
+from uie_ros.camera.enhancer import Enhancer
+from uie_ros.errors import InputError
+from uie_ros.io.atomic import check_outputs
+from uie_ros.io.images import is_image, list_images, read_rgb, write_image
+from uie_ros.io.video import VideoReader, is_video, write_video
+from uie_ros.offline.batch import Report, for_each, unreported
+
+
+def enhance_path(
+    enhance: Enhancer,
+    source: Path,
+    output: Path,
+    *,
+    overwrite: bool = False,
+    report: Report = unreported,
+) -> int:
+    """Write the enhanced copy, and return how many frames it has."""
+    if is_video(source) and not source.is_dir():
+        return _enhance_video(enhance, source, output, overwrite, report)
+    pictures = list_images(source)
+    if not source.is_dir() and output.suffix and not output.is_dir():
+        targets = {source: output}
+    elif is_image(output) or output.is_file():
+        raise InputError(f"{source} is a folder, so the output must be one too, not {output}")
+    else:
+        targets = {picture: output / picture.name for picture in pictures}
+    check_outputs(targets.values(), pictures, overwrite=overwrite)
+    for_each(pictures, lambda path: write_image(targets[path], enhance(read_rgb(path))), report)
+    return len(pictures)
+
+
+def _enhance_video(
+    enhance: Enhancer, source: Path, output: Path, overwrite: bool, report: Report
+) -> int:
+    reader = VideoReader(source)
+    if output.is_dir() or not output.suffix:
+        output = output / f"{source.stem}.mp4"
+    check_outputs([output], [source], overwrite=overwrite)
+    count = 0
+    with write_video(output, reader.rate, sound_from=source) as writer:
+        for count, (time_s, frame) in enumerate(reader, 1):
+            writer.write(time_s, enhance(frame, time_s))
+            report(count, max(count, reader.length))
+    return count

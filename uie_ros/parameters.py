@@ -1,0 +1,103 @@
+"""Each parameter, declared once. The nodes, the commands and the classes all read it here."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Generic, TypeVar
+
+from uie_ros.errors import InputError
+
+Value = TypeVar("Value", bool, int, float, str)
+
+MOST_PIXELS = 2**27  # in a frame or a waterfall: four 8K frames
+
+
+@dataclass(frozen=True)
+class Parameter(Generic[Value]):
+    name: str
+    default: Value
+    help: str
+    bounds: tuple[float, float] | None = None
+    choices: tuple[str, ...] = ()
+    live: bool = False  # may change while a node runs
+
+    def check(self, value: Any) -> Value:
+        """The value, as this parameter's type. A whole number will do for a float."""
+        kind = type(self.default)
+        accepted = {float: Real, int: Integral}.get(kind, kind)
+        if (
+            not isinstance(value, accepted)
+            or isinstance(value, bool) != (kind is bool)
+            or (self.bounds and not self.bounds[0] <= value <= self.bounds[1])
+            or (self.choices and value not in self.choices)
+        ):
+            raise InputError(f"{self.name} must be {self.allowed}, not {value!r}")
+        return kind(value)
+
+    @property
+    def allowed(self) -> str:
+        if self.choices:
+            return "one of " + ", ".join(self.choices)
+        if self.bounds:
+            number = "a whole number" if isinstance(self.default, int) else "a number"
+            return f"{number} from {self.bounds[0]:g} to {self.bounds[1]:g}"
+        return "true or false" if isinstance(self.default, bool) else "text"
+
+
+class TextList(Parameter[str]):
+    """One text or several; always read as a list."""
+
+    def check(self, value: Any) -> Any:
+        return [
+            Parameter.check(self, one) for one in (value if isinstance(value, list) else [value])
+        ]
+
+
+BACKEND = Parameter(
+    "backend",
+    "auto",
+    "Where the model runs. auto takes the first that works of tensorrt, cuda and cpu.",
+    choices=("auto", "tensorrt", "cuda", "cpu"),
+)
+THREADS = Parameter("threads", 0, "The most CPU threads to use; 0 means one a core.", (0, 256))
+
+MODEL = Parameter("model", "realtime", "A shipped camera model, or the path of a bundle.")
+STRENGTH = Parameter(
+    "strength", 1.0, "Blends from the input (0) to the result (1).", (0, 1), live=True
+)
+CONTRAST = Parameter(
+    "contrast",
+    0.0,
+    "From the model's own look (0) to a full, noise-safe stretch of each channel (1).",
+    (0, 1),
+    live=True,
+)
+JPEG_QUALITY = Parameter(
+    "jpeg_quality", 90, "Quality of the enhanced /compressed topic.", (1, 100), live=True
+)
+
+SONAR_MODEL = Parameter("model", "sonar_fcn", "A shipped sonar model, or the path of a bundle.")
+METHOD = Parameter("method", "fcn", "How the waterfall is segmented.", choices=("fcn",))
+LAYOUT = Parameter(
+    "layout",
+    "auto",
+    "Where the nadir is: in the middle (both), on the right (port), on the left (starboard) or "
+    "nowhere (tile). auto takes both on clear evidence, else tile.",
+    choices=("auto", "both", "port", "starboard", "tile"),
+)
+QUEUE = Parameter("queue", 100, "Waterfalls that may wait; past it the oldest goes.", (1, 10000))
+
+SOURCE = TextList("source", "", "The video, picture or folder to play, or a list of them.")
+KIND = Parameter(
+    "kind",
+    "auto",
+    "Which topic to play on. auto takes grey stills for sonar and all else for camera.",
+    choices=("auto", "camera", "sonar"),
+)
+RATE = Parameter("rate", 1.0, "Playback speed; 1 is real time.", (0.01, 100))
+LOOP = Parameter("loop", False, "Start again at the end.", live=True)
+SUBSCRIBERS = Parameter("subscribers", 1, "Subscribers to wait for, not counting RViz.", (0, 100))
+STILL_HZ = Parameter("still_hz", 5.0, "Pictures a second, from a folder.", (0.01, 1000))
+
+ENHANCER_NODE = (MODEL, BACKEND, STRENGTH, CONTRAST, THREADS, JPEG_QUALITY)
+SONAR_NODE = (METHOD, SONAR_MODEL, BACKEND, LAYOUT, THREADS, QUEUE)
+REPLAY_NODE = (SOURCE, KIND, RATE, LOOP, SUBSCRIBERS, STILL_HZ)

@@ -1,0 +1,65 @@
+"""The `tensorrt` backend, in calls that TensorRT 10.3 to 11 share."""
+
+import math
+import threading
+from typing import Any
+
+import numpy as np
+import tensorrt as trt
+from numpy.typing import NDArray
+
+from uie_ros.errors import BackendError
+from uie_ros.runtime.bundle import OUTPUT, Arrays, Bundle
+from uie_ros.runtime.cuda_memory import Buffer, Stream, gpu_name
+from uie_ros.runtime.engines import build_plan, cached_engine, engine_path, trt_logger
+
+
+class TensorRtRunner:
+    def __init__(self, bundle: Bundle) -> None:
+        self.path = engine_path(bundle, gpu_name(), trt.__version__)
+        self._runtime = trt.Runtime(trt_logger(trt))
+        self._engine = cached_engine(
+            self.path, lambda: build_plan(trt, bundle), self._runtime.deserialize_cuda_engine
+        )
+        self._context = self._engine.create_execution_context()
+        if self._context is None:
+            raise BackendError(f"the GPU has no memory left for {bundle.name}")
+        self._output_type = np.dtype(trt.nptype(self._engine.get_tensor_dtype(OUTPUT)))
+        self._stream = Stream()
+        self._buffers: dict[str, Buffer] = {}
+        self._lock = threading.Lock()  # the context and the buffers serve one call at a time
+
+    def __call__(self, inputs: Arrays) -> NDArray[Any]:
+        with self._lock:
+            for name, values in inputs.items():
+                if not self._context.set_input_shape(name, values.shape):
+                    raise BackendError(f"the engine does not take {name} of shape {values.shape}")
+                np.copyto(self._bound(name, values.shape, values.dtype), values)
+                self._stream.upload(self._buffers[name], values.nbytes)
+            shape = tuple(self._context.get_tensor_shape(OUTPUT))
+            result = self._bound(OUTPUT, shape, self._output_type)
+            if not self._context.execute_async_v3(self._stream.handle):
+                raise BackendError("the engine did not start: TensorRT's log above says why")
+            return self._fetched(result)
+
+    def round_trip(self, frame: NDArray[Any]) -> NDArray[Any]:
+        """To the GPU and back with no work between: the benchmark's floor."""
+        with self._lock:
+            staging = self._bound(OUTPUT, frame.shape, frame.dtype)
+            np.copyto(staging, frame)
+            self._stream.upload(self._buffers[OUTPUT], frame.nbytes)
+            return self._fetched(staging)
+
+    def _fetched(self, staging: NDArray[Any]) -> NDArray[Any]:
+        self._stream.download(self._buffers[OUTPUT], staging.nbytes)
+        self._stream.wait()
+        return staging.copy()
+
+    def _bound(self, name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+        """The staging array of a tensor. Buffers only grow, so a steady stream allocates nothing."""
+        size = math.prod(shape) * dtype.itemsize
+        if name not in self._buffers or self._buffers[name].size < size:
+            self._buffers[name] = Buffer(size)
+            if not self._context.set_tensor_address(name, self._buffers[name].device):
+                raise BackendError(f"the engine has no tensor {name}")
+        return self._buffers[name].view(shape, dtype)

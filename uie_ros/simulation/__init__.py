@@ -1,0 +1,1 @@
+"""Synthetic water, side-scan and dives."""

@@ -1,0 +1,1 @@
+"""Side-scan waterfall in, labels out."""

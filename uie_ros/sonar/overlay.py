@@ -1,0 +1,30 @@
+"""Labels drawn on their waterfall, for people."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from uie_ros.sonar.labels import Label
+
+# Told apart with any common kind of colour blindness.
+COLOURS = {Label.HIGHLIGHT: (255, 140, 0), Label.SHADOW: (0, 114, 255), Label.WATER: (0, 170, 140)}
+OPACITY = 0.45
+
+
+def displayed(waterfall: NDArray[Any]) -> NDArray[np.uint8]:
+    """8-bit grey. Deeper samples are scaled so that their brightest half percent is white."""
+    if waterfall.dtype == np.uint8:
+        return waterfall
+    samples = np.nan_to_num(waterfall.astype(np.float32), posinf=0, neginf=0)
+    return cv2.convertScaleAbs(samples / (np.percentile(samples[::3, ::3], 99.5) or 1), alpha=255)
+
+
+def overlay(waterfall: NDArray[Any], labels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """An RGB picture in which everything but plain seabed is tinted."""
+    palette = np.tile(np.arange(256.0)[None, :, None], (len(Label), 1, 3))
+    for label, colour in COLOURS.items():
+        palette[label] += OPACITY * (colour - palette[label])
+    entries = labels.astype(np.uint16) << 8 | displayed(waterfall)
+    return palette.round().astype(np.uint8).reshape(-1, 3).take(entries, axis=0)

@@ -1,0 +1,205 @@
+"""Frames and the pictures wanted from them: real, degraded further, and synthetic."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from uie_ros.simulation.fields import log_uniform, random_field
+from uie_ros.simulation.water import JERLOV, Picture, capture, lamp_cone, submerge, transmission
+from uie_ros.training.datasets import Example, Frame
+
+Pair = tuple[Frame, Frame]
+Examples = dict[str, list[Example]]  # by role
+SYNTHETIC_SIZE = (160, 160)
+
+
+def _view(rng: Generator, examples: list[Example], size: tuple[int, int] | None) -> Example:
+    """A random crop of a random example, perhaps mirrored, at `size` or as it is."""
+    example = examples[rng.integers(len(examples))]
+    shape = np.array(example[0].shape[:2])
+    height, width = extent = np.ceil(shape * rng.uniform(0.6, 1.2, 2).clip(max=1)).astype(int)
+    top, left = rng.integers(shape - extent + 1)
+    views = [picture[top : top + height, left : left + width] for picture in example]
+    if size:
+        views = [cv2.resize(view, size) for view in views]
+    if rng.random() < 0.5:
+        views = [cv2.flip(view, 1) for view in views]
+    if rng.random() < 0.1:
+        views = [cv2.transpose(view) for view in views]
+    return tuple(np.ascontiguousarray(view) for view in views)
+
+
+def _light(frame: Frame) -> Picture:
+    return frame * np.float32(1 / 255)
+
+
+def _mapped(frame: Frame, curves: NDArray[np.floating]) -> Frame:
+    """A frame through one curve a channel, given as 256 x 3 values of 0 to 1."""
+    return cv2.LUT(frame, (curves.clip(0, 1) * 255).round().astype(np.uint8)[None])
+
+
+def _hazier(rng: Generator, frame: Frame) -> Frame:
+    """The same view through more water, or through another camera's white balance."""
+    levels = np.linspace(0, 1, 256)[:, None]
+    own = np.array(cv2.mean(frame)[:3]) / 255
+    veil = own + rng.random() ** 2 * (rng.uniform(0.3, 0.7) - own) + rng.normal(0, 0.04, 3)
+    clarity = rng.uniform(0.45, 1) ** rng.uniform(0.8, 1.25, 3)
+    balance = np.exp(rng.normal(0, 0.1) + rng.normal(0, [0.15, 0.06, 0.12]))
+    curves = (veil + (levels ** log_uniform(rng, 0.85, 1.2) - veil) * clarity) * balance
+    return _mapped(frame, curves)
+
+
+def real(rng: Generator, examples: Examples) -> Pair:
+    frame, target = _view(rng, examples["pairs"], (256, 256))
+    return frame, target
+
+
+def hazier(rng: Generator, examples: Examples) -> Pair:
+    frame, target = real(rng, examples)
+    return _hazier(rng, frame), target
+
+
+def mixed(rng: Generator, examples: Examples) -> Pair:
+    """One real pair's scene, partly in the colours of another pair's water."""
+    frame, target = real(rng, examples)
+    other_frame, other_target = (
+        _light(picture).reshape(-1, 3) for picture in _view(rng, examples["pairs"], (24, 24))
+    )
+    terms = np.c_[other_target, np.ones(len(other_target))]
+    ridge = 0.3 * np.diag([1, 1, 1, 0])
+    water = np.linalg.solve(terms.T @ terms + ridge, terms.T @ other_frame).T * [1, 1, 1, 255]
+    share = rng.uniform(0.2, 1)
+    return cv2.addWeighted(cv2.transform(target, water), share, frame, 1 - share, 0), target
+
+
+def _scene(rng: Generator, examples: Examples) -> tuple[Frame, Picture]:
+    """A clear picture, and how far each pixel is, from 0 to 1."""
+    role = rng.choice([role for role in ("pairs", "pairs", "rgbd", "clear") if examples[role]])
+    view = _view(rng, examples[role], SYNTHETIC_SIZE)
+    if role == "rgbd":
+        return view[0], 1 - cv2.normalize(_light(view[1][..., 0]), None, 0, 1, cv2.NORM_MINMAX)
+    upward = np.linspace(1, 0, SYNTHETIC_SIZE[1], dtype=np.float32)[:, None] * rng.random()
+    return view[-1], (0.2 + 0.7 * upward + 0.1 * random_field(rng, SYNTHETIC_SIZE, 80)).clip(0, 1)
+
+
+def jerlov(rng: Generator, examples: Examples) -> Pair:
+    scene, farness = _scene(rng, examples)
+    water = str(rng.choice(list(JERLOV)))
+    metres_per_fade = -1 / np.log(np.mean(JERLOV[water]))
+    range_m = metres_per_fade * (rng.uniform(0.2, 0.9) + rng.uniform(0, 0.8) * farness)
+    daylight = transmission(water, rng.uniform(1, 9))
+    daylight /= daylight.max()
+    background = daylight * rng.uniform(0.35, 0.8) * np.exp(rng.normal(0, [0.15, 0.05, 0.15]))
+    lit = _light(scene) * daylight ** np.float32(rng.uniform(0, 0.6))
+    return capture(submerge(lit, range_m, water, background), rng, rng.uniform(0, 1.2)), scene
+
+
+def clear(rng: Generator, examples: Examples) -> Pair:
+    role = rng.choice([role for role in ("clear", "rgbd") if examples[role]])
+    frame = _view(rng, examples[role], (256, 256))[0]
+    warmth = rng.normal(0, 0.04) * np.array([1, 0, -1])
+    gains = np.exp(warmth + rng.normal(0, 0.06))
+    frame = _mapped(frame, np.linspace(0, 1, 256)[:, None] ** log_uniform(rng, 0.85, 1.15) * gains)
+    return frame, frame
+
+
+def _exposed(target: Frame, level: float) -> Frame:
+    """References of dark pairs vary in brightness at random, which no model can learn."""
+    mean = max(np.mean(cv2.mean(target)[:3]), 1) / 255
+    wanted = mean + 0.5 * (level - mean)
+    lift = wanted * (1 - mean) / (mean * (1 - wanted) + 1e-6)
+    levels = np.linspace(0, 1, 256)[:, None].repeat(3, 1)
+    return _mapped(target, lift * levels / (1 + (lift - 1) * levels))
+
+
+def dark(rng: Generator, examples: Examples) -> Pair:
+    frame, target = _view(rng, examples["dark"], None)
+    return frame, _exposed(target, 0.46)
+
+
+def darkened(rng: Generator, examples: Examples) -> Pair:
+    frame, target = _view(rng, examples["pairs"], SYNTHETIC_SIZE)
+    light = _light(frame) * np.float32(log_uniform(rng, 0.06, 0.6))
+    return capture(light, rng, log_uniform(rng, 0.4, 3), rng.uniform(0, 6)), target
+
+
+def lamp_lit(rng: Generator, examples: Examples) -> Pair:
+    """The rim of a lamp's cone is lifted; its centre and the black water beyond are not."""
+    scene, farness = _scene(rng, examples)
+    cone = lamp_cone(scene.shape, rng.uniform(0.2, 0.9, 2), rng.uniform(0.2, 0.7))
+    water = str(rng.choice(list(JERLOV)[:7]))
+    backscatter = transmission(water, 4) * rng.uniform(0.2, 0.7)
+    seen = submerge(_light(scene), rng.uniform(0.3, 2) * (1 + farness), water, backscatter)
+    lamp = np.float32(rng.uniform(0.8, 1.5))
+    frame = capture(seen * cone * lamp, rng, log_uniform(rng, 0.4, 2.5), rng.uniform(0, 4))
+    evened = cone * (1 + 5 * cone) / (1 + 5 * cone * cone)
+    return frame, capture(_light(scene) * np.minimum(evened, 1), rng)
+
+
+def deep(rng: Generator, examples: Examples) -> Pair:
+    """A real lamp-lit frame, with less of a cast and lifted between its blacks and highlights."""
+    (frame,) = _view(rng, examples["deep"], (256, 256))
+    if rng.random() < 0.5:
+        frame = cv2.transform(frame, np.diag(np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.06, 3))))
+    means = np.array(cv2.mean(frame)[:3]) + 1
+    levels = np.linspace(0, 1, 256)[:, None]
+    balance = (means.mean() / means) ** 0.7
+    balanced = levels * balance / (1 + (balance - 1) * levels)
+    curves = 0.96 * balanced + 0.5 * balanced * (1 - balanced) * (1 - np.exp(-6 * balanced))
+    return frame, _mapped(frame, curves)
+
+
+def turbid(rng: Generator, examples: Examples) -> Pair:
+    """A real murky frame, and a copy that is balanced, stretched and sharpened."""
+    (frame,) = _view(rng, examples["turbid"], (256, 192))
+    light = _light(frame)
+    mean = np.array(cv2.mean(light)[:3], np.float32)
+    veil = cv2.resize(cv2.resize(light, (4, 4), interpolation=cv2.INTER_AREA), light.shape[1::-1])
+    detail = light - mean - 0.5 * (veil - mean)
+    detail += 0.8 * (light - cv2.GaussianBlur(light, (5, 5), 0))
+    grey = cv2.transform(detail, np.array([[0.2, 0.5, 0.3]]))[..., None]
+    # Water has flattened the red, so the channels are matched to grey before their colour counts.
+    slopes = (detail * grey).mean((0, 1)) / (np.square(grey).mean() + 1e-6)
+    gain = np.float32(min(0.17 / (grey.std() + 1e-3), 5))
+    target = 0.46 + 0.12 * (mean - mean.mean()) + gain * (grey + 0.7 * (detail - slopes * grey))
+    return (_hazier(rng, frame) if rng.random() < 0.3 else frame), capture(target, rng)
+
+
+def black(rng: Generator, examples: Examples) -> Pair:
+    """Open water with no light: noise on a faint, even glow."""
+    level = log_uniform(rng, 2, 25) / 255 * np.exp(rng.normal(0, 0.2, 3))
+    glow = 1 + rng.uniform(0, 0.25) * random_field(rng, SYNTHETIC_SIZE, 120)[..., None]
+    light = (glow * level).astype(np.float32)
+    return capture(light, rng, log_uniform(rng, 0.7, 5)), capture(light, rng)
+
+
+def with_text(rng: Generator, frame: Frame) -> Frame:
+    """A copy with a vehicle's burnt-in readings, which the colours must learn to ignore."""
+    frame = frame.copy()
+    height, width = frame.shape[:2]
+    colour = [(255, 255, 255), (255, 255, 0), (0, 255, 0), (220, 220, 220)][rng.integers(4)]
+    for _ in range(rng.integers(1, 4)):
+        corner = int(rng.uniform(0, 0.6) * width), int(rng.choice([0.07, 0.14, 0.96]) * height)
+        text = f"DEPTH {rng.uniform(0, 999):.1f} HDG {rng.integers(360)}"
+        size = rng.uniform(0.001, 0.0018) * width
+        cv2.putText(frame, text, corner, cv2.FONT_HERSHEY_SIMPLEX, size, colour, 1, cv2.LINE_AA)
+    return frame
+
+
+# Each source, and the roles of which it needs one.
+SOURCES: dict[Callable[[Generator, Examples], Pair], tuple[str, ...]] = {
+    real: ("pairs",),
+    hazier: ("pairs",),
+    mixed: ("pairs",),
+    jerlov: ("pairs",),
+    clear: ("clear", "rgbd"),
+    dark: ("dark",),
+    darkened: ("pairs",),
+    lamp_lit: ("pairs",),
+    deep: ("deep",),
+    turbid: ("turbid",),
+    black: ("pairs",),
+}

@@ -1,0 +1,160 @@
+"""The `realtime` recipe."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from uie_ros.camera.fused_pass import apply_grid
+from uie_ros.camera.grid import NODES, node_positions
+from uie_ros.camera.survey import take_survey
+from uie_ros.errors import InputError
+from uie_ros.metrics import psnr, ssim
+from uie_ros.networks.apply_grid import shade
+from uie_ros.networks.grid_predictor import GridPredictor
+from uie_ros.networks.patch_critic import PatchCritic
+from uie_ros.runtime.bundle import Arrays
+from uie_ros.simulation.fields import random_field
+from uie_ros.simulation.water import capture, submerge
+from uie_ros.training import losses
+from uie_ros.training.camera_pairs import SOURCES, with_text
+from uie_ros.training.datasets import Frame, load_examples, split_by_scene
+from uie_ros.training.recipe import Batch, Data, Recipe, Settings
+
+# The loss looks at a lattice of small patches at full resolution: true noise and sharpness,
+# for the price of a thumbnail.
+PATCH = 5
+PATCHES = 10
+PARTS = {
+    "pairs": ("input", "reference"),
+    "dark": ("input", "reference"),
+    "rgbd": ("rgb", "disparity"),
+    "clear": ("",),
+    "turbid": ("",),
+    "deep": ("",),
+}
+
+
+@dataclass(frozen=True)
+class RealtimeSettings(Settings):
+    width: int = 16
+    attenuation_input: bool = True
+    validation_share: float = 0.12
+    # Weights of the losses.
+    ssim: float = 0.15
+    roughness: float = 0.3
+    burn: float = 1.0
+    self_colour: float = 0.0
+    adversarial: float = 0.0
+    # Shares of the sources in `camera_pairs`.
+    real: float = 0.28
+    hazier: float = 0.17
+    mixed: float = 0.08
+    jerlov: float = 0.07
+    clear: float = 0.11
+    dark: float = 0.12
+    darkened: float = 0.04
+    lamp_lit: float = 0.03
+    deep: float = 0.04
+    turbid: float = 0.05
+    black: float = 0.01
+
+
+class RealtimeRecipe(Recipe):
+    kind = "camera"
+    network_name = "grid_predictor"
+    roles = tuple(PARTS)
+    defaults = RealtimeSettings(
+        steps=30000, batch=32, learning_rate=3e-3, weight_decay=0.05, pool=4096, fresh=8
+    )
+
+    def __init__(self, data: Data, settings: RealtimeSettings) -> None:
+        super().__init__(data, settings)
+        if not data["pairs"]:
+            raise InputError("realtime needs --data with a folder that holds input/ and reference/")
+        self.settings = settings
+        self.examples, self.held_out = {}, {}
+        for role, parts in PARTS.items():
+            examples = load_examples(data[role], parts)
+            split = split_by_scene(examples, min(settings.validation_share, 0.5))
+            self.examples[role], self.held_out[role] = split
+        self.counts = {role: len(examples) for role, examples in self.examples.items()}
+        self.sources = [s for s, roles in SOURCES.items() if any(map(self.counts.get, roles))]
+        shares = np.array([getattr(settings, source.__name__) for source in self.sources])
+        self.shares = shares / shares.sum()
+        self.network_settings = {
+            "width": settings.width,
+            "attenuation_input": settings.attenuation_input,
+        }
+        self.network = GridPredictor(**self.network_settings)
+        self.critic = PatchCritic() if settings.adversarial else None
+
+    def sample(self, rng: np.random.Generator) -> Arrays:
+        source = self.sources[rng.choice(len(self.sources), p=self.shares)]
+        frame, target = source(rng, self.examples)
+        seen = with_text(rng, frame) if rng.random() < 0.08 else frame
+        rows, columns = (_patch_lines(rng, size) for size in frame.shape[:2])
+        blurred = cv2.GaussianBlur(frame, (5, 5), 0, borderType=cv2.BORDER_REPLICATE)
+        pictures = np.stack(
+            [one.take(rows, 0).take(columns, 1) for one in (frame, blurred, target)]
+        )
+        return {name: values[0] for name, values in take_survey(seen).inputs().items()} | {
+            "pictures": np.ascontiguousarray(pictures.transpose(0, 3, 1, 2)),
+            "rows": node_positions(frame.shape[0], NODES)[rows],
+            "columns": node_positions(frame.shape[1], NODES)[columns],
+        }
+
+    def forward(self, batch: Batch) -> Tensor:
+        weights = self.settings
+        frame, blurred, target = (batch["pictures"] / 255).unbind(1)
+        grid = self.network(batch["thumbnail"], batch["summary"])
+        unclipped = shade(frame, blurred, grid, batch["rows"], batch["columns"])
+        # Clipping keeps some gradient, or a channel that starts out of range would stay there.
+        result = torch.lerp(unclipped, unclipped.clamp(0, 1), 0.9)
+        burnt = (unclipped - frame.clamp(min=0.95)).relu().mean((1, 2, 3))
+        loss = (
+            losses.root_mean_square(result, target)
+            + weights.ssim * (1 - losses.block_ssim(result, target, PATCH))
+            + weights.roughness
+            * losses.roughness(torch.cat([grid[:, 1:2].log1p(), grid[:, 2:]], 1))
+            + weights.burn * burnt
+        )
+        if weights.self_colour:
+            is_dark = frame.mean((1, 2, 3)) < 0.15
+            loss = loss + weights.self_colour * is_dark * losses.self_colour(result, frame)
+        if self.critic is not None:
+            small_result, small_target = (functional.avg_pool2d(p, 2) for p in (result, target))
+            fooling, judging = losses.least_squares_game(self.critic, small_result, small_target)
+            loss = loss + weights.adversarial * (fooling + judging)
+        return loss.mean()
+
+    def validate(self) -> dict[str, float]:
+        pairs = {
+            "pairs": [[cv2.resize(p, (256, 256)) for p in pair] for pair in self.held_out["pairs"]],
+            "dark": [list(pair) for pair in self.held_out["dark"]],
+            "clear": [[one[0], one[0]] for one in self.held_out["rgbd"] + self.held_out["clear"]],
+        }
+        scores = {}
+        for role, held_out in pairs.items():
+            results = [(self._enhanced(frame), target) for frame, target in held_out]
+            for metric in (psnr, ssim) if results else ():
+                mean = np.mean([metric(*result) for result in results])
+                scores[f"{role}_{metric.__name__}"] = float(mean)
+        return scores
+
+    def _enhanced(self, frame: Frame) -> Frame:
+        inputs = map(torch.from_numpy, take_survey(frame).inputs().values())
+        return apply_grid(frame, self.network(*inputs)[0].numpy())
+
+    def probe(self) -> Arrays:
+        rng = np.random.default_rng(0)
+        scene = np.stack([0.5 + 0.2 * random_field(rng, (128, 128), 12) for _ in range(3)], -1)
+        return take_survey(capture(submerge(scene, 4, "3", (0.1, 0.5, 0.4)), rng, 1)).inputs()
+
+
+def _patch_lines(rng: np.random.Generator, size: int) -> np.ndarray:
+    starts = (np.arange(PATCHES) + rng.random(PATCHES)) / PATCHES * (size - PATCH + 1)
+    return (starts.astype(int)[:, None] + np.arange(PATCH)).ravel().clip(0, size - 1)

@@ -1,0 +1,83 @@
+"""What the training loop needs from a recipe."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+import yaml
+from torch import Tensor, nn
+
+from uie_ros.errors import InputError
+from uie_ros.runtime.bundle import Arrays, ShapeRange
+
+Batch = dict[str, Tensor]
+Data = Mapping[str, Sequence[Path]]  # folders, by the role that they play in a recipe
+AnySettings = TypeVar("AnySettings", bound="Settings")
+
+
+@dataclass(frozen=True)
+class Settings:
+    steps: int
+    batch: int
+    learning_rate: float
+    weight_decay: float
+    pool: int  # samples kept to draw batches from, because making one costs more than using it
+    fresh: int  # samples of the pool replaced at each step
+
+    def changed(self: AnySettings, changes: Mapping[str, str]) -> AnySettings:
+        """These settings with the user's `--set NAME=VALUE` options."""
+        names = [field.name for field in fields(self)]
+        parsed: dict[str, Any] = {}
+        for name, text in changes.items():
+            if name not in names:
+                raise InputError(f"no setting '{name}': choose from {', '.join(names)}")
+            parsed[name] = _parse(name, text, type(getattr(self, name)))
+        return replace(self, **parsed)
+
+
+def _parse(name: str, text: str, kind: type) -> Any:
+    try:
+        value = yaml.safe_load(text) if kind is bool else kind(text)
+    except (ValueError, yaml.YAMLError):
+        value = None
+    least = 1 if kind is int else 0
+    if not isinstance(value, kind) or not least <= value < np.inf:  # type: ignore[operator]
+        wanted = "true or false" if kind is bool else f"a number ({kind.__name__}) from {least} up"
+        raise InputError(f"{name} must be {wanted}, not '{text}'")
+    return value
+
+
+class Recipe(nn.Module, ABC):
+    """A network with its data and its loss. Calling a recipe on a batch gives the loss."""
+
+    kind: ClassVar[str]
+    network_name: ClassVar[str]
+    roles: ClassVar[tuple[str, ...]]  # the first is that of a folder given without a role
+    defaults: ClassVar[Settings]
+    shape_ranges: ClassVar[dict[str, ShapeRange]] = {}
+
+    network: nn.Module
+    network_settings: dict[str, Any]
+    counts: dict[str, int]  # training pictures, by role
+
+    @abstractmethod
+    def __init__(self, data: Data, settings: Any) -> None:
+        super().__init__()
+
+    @abstractmethod
+    def sample(self, rng: np.random.Generator) -> Arrays:
+        """One training example."""
+
+    @abstractmethod
+    def forward(self, batch: Batch) -> Tensor: ...
+
+    @abstractmethod
+    def validate(self) -> dict[str, float]:
+        """Scores on examples that training never sees."""
+
+    @abstractmethod
+    def probe(self) -> Arrays:
+        """Inputs for the bundle's probe. They are synthetic, so that no data travels with it."""

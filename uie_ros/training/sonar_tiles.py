@@ -1,0 +1,127 @@
+"""Labelled side-scan tiles that no person labelled: ray-cast, or pasted onto real seabed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from uie_ros.simulation.fields import Field, log_uniform, random_field
+from uie_ros.simulation.seabed import Seabed
+from uie_ros.simulation.sidescan import ray_cast, receive
+from uie_ros.sonar.gain import seabed_level
+from uie_ros.sonar.labels import NOT_SCORED, Label
+
+SIDE = 160
+LEAD = 64  # seabed before the tile, whose shadows may reach into it
+SMALLEST_TARGET = 30  # pixels
+
+Labelled = tuple[Field, NDArray[np.uint8]]
+
+
+@dataclass(frozen=True)
+class Background:
+    """A real picture, and where it may hold something other than plain seabed."""
+
+    echoes: Field
+    doubtful: NDArray[np.uint8]
+
+    @classmethod
+    def of(cls, picture: NDArray[Any]) -> "Background":
+        lacking = [(0, max(SIDE - size, 0)) for size in picture.shape]
+        echoes = np.pad(picture.astype(np.float32), lacking, "symmetric")
+        echoes /= seabed_level(echoes)
+        smooth = cv2.GaussianBlur(echoes, (0, 0), 2.5)
+        around = cv2.medianBlur(cv2.convertScaleAbs(smooth, alpha=64), 61) / 64
+        spread = 1.5 * np.median(np.abs(smooth - around))
+        odd = (np.abs(smooth - around) > max(3 * spread, 0.08)) | (smooth < 0.33)
+        _, regions, stats, _ = cv2.connectedComponentsWithStats(odd.view(np.uint8))
+        large = odd & (stats[regions, cv2.CC_STAT_AREA] > 160)
+        return cls(echoes, cv2.dilate(large.view(np.uint8), np.ones((15, 15), np.uint8)))
+
+
+def _cast(rng: Generator, seabed: Seabed, objects: int, grazing: float) -> Labelled:
+    start = rng.uniform(400, 1500)
+    altitude = grazing * start
+    for _ in range(objects):
+        length = log_uniform(rng, 20, 85) if rng.random() < 0.92 else rng.uniform(85, 200)
+        centre = rng.uniform(0, SIDE), LEAD + rng.uniform(-10, SIDE * 1.1)
+        tallest = min(grazing * length * log_uniform(rng, 0.03, 1.3), 0.35 * length)
+        seabed.add_object(rng, centre, length, tallest)
+    first = int(np.hypot(start + LEAD, altitude))
+    return ray_cast(seabed, altitude, SIDE, start=start, first_sample=first)
+
+
+def _empty_seabed() -> Seabed:
+    return Seabed.flat((SIDE, SIDE + 3 * LEAD))
+
+
+def simulated(rng: Generator, hills: bool) -> Labelled:
+    seabed, grazing = _empty_seabed(), log_uniform(rng, 0.1, 0.7)
+    seabed.add_sediments(rng)
+    if hills:
+        grazing = min(grazing, 0.3)
+        seabed.add_hills(rng, grazing * rng.uniform(0.3, 1))
+    elif rng.random() < 0.2:
+        seabed.add_ripples(rng, grazing * rng.uniform(0.1, 0.8))
+    if rng.random() < 0.7:
+        seabed.add_debris(rng)
+    echoes, labels = _cast(rng, seabed, rng.choice([0, 0, 1] if hills else [0, 1, 1, 2]), grazing)
+    slope = np.linspace(-1, 1, SIDE, dtype=np.float32) * np.float32(rng.normal(0, 0.25))
+    echoes = receive(rng, echoes * np.exp(slope), log_uniform(rng, 0.04, 0.2 if hills else 0.55))
+    return _displayed(rng, echoes), labels
+
+
+def pasted(rng: Generator, background: Background) -> Labelled:
+    top, left = (rng.integers(size - SIDE + 1) for size in background.echoes.shape)
+    window = slice(top, top + SIDE), slice(left, left + SIDE)
+    real, doubtful = background.echoes[window], background.doubtful[window]
+    gain, labels = _cast(rng, _empty_seabed(), rng.choice([0, 1, 1, 2]), log_uniform(rng, 0.1, 0.7))
+    gain = cv2.GaussianBlur(gain, (0, 0), rng.uniform(0.5, 1.2), sigmaY=rng.uniform(0.5, 1.6))
+    gain = np.hypot(gain, floor := log_uniform(rng, 0.1, 0.7)) / np.hypot(1, floor)
+    # Specks on the real seabed lie in the shadow too.
+    shaded = real + (np.minimum(real, 1.3) - real) * (1 - gain).clip(0, 1)
+    labels[(doubtful > 0) & (labels == Label.SEABED)] = NOT_SCORED
+    white = max(float(np.percentile(real[::2, ::2], 99.8)), 1.0) * max(
+        log_uniform(rng, 0.6, 2.5), 1
+    )
+    labels[(real < 0.2) & (doubtful > 0)] = NOT_SCORED
+    return np.minimum(shaded * gain, white).astype(np.float32), labels
+
+
+def _displayed(rng: Generator, echoes: Field) -> Field:
+    """As survey software shows it: some gamma, some gain, and 8 bits that may saturate."""
+    shown = echoes ** np.float32(log_uniform(rng, 0.6, 1.4)) * rng.uniform(20, 230)
+    if rng.random() < 0.3:
+        shown *= np.exp(0.15 * random_field(rng, echoes.shape, 100))
+    if rng.random() < 0.1:  # the operator changes the gain
+        shown[rng.integers(SIDE) :] *= log_uniform(rng, 0.35, 1.5)
+    if rng.random() < 0.1:  # an echo at a fixed range, as from the surface or the hull
+        column = rng.integers(SIDE)
+        shown[:, column : column + rng.integers(1, 5)] += shown.mean() * rng.uniform(0.2, 2)
+    return shown.clip(0, 255).round().astype(np.float32)
+
+
+def finished(rng: Generator, tile: Labelled) -> Labelled:
+    """Levelled as at inference, facing any way, and without targets too small to tell."""
+    echoes, labels = tile
+    found = cv2.morphologyEx(
+        (labels == Label.HIGHLIGHT).view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8)
+    )
+    _, regions, stats, _ = cv2.connectedComponentsWithStats(found)
+    small = stats[regions, cv2.CC_STAT_AREA] < SMALLEST_TARGET
+    labels = np.where(found, np.where(small, NOT_SCORED, Label.HIGHLIGHT), labels).astype(np.uint8)
+    # A whole waterfall's level comes from more seabed than a tile shows.
+    lit = echoes[labels == Label.SEABED]
+    level = seabed_level(echoes) if rng.random() < 0.5 or lit.size < 2000 else lit.mean() + 1e-3
+    if (labels == Label.SHADOW).mean() > 0.7:
+        level = echoes[labels == Label.SHADOW].mean() / log_uniform(rng, 0.04, 0.25) + 1e-3
+    echoes = echoes / np.float32(level * np.exp(rng.normal(0, 0.12)))
+    for axis in (0, 1):
+        if rng.random() < 0.5:
+            echoes, labels = np.flip(echoes, axis), np.flip(labels, axis)
+    if rng.random() < 0.12:
+        echoes, labels = echoes.T, labels.T
+    return np.ascontiguousarray(echoes), np.ascontiguousarray(labels)
