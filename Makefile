@@ -35,5 +35,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/lint.installed: .venv/test.installed
-	$(BIN)/pip install --quiet ruff mypy import-linter types-PyYAML
+	$(BIN)/pip install --quiet ruff mypy "import-linter>=2.18" types-PyYAML
 	touch $@

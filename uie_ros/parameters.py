@@ -22,8 +22,8 @@ class Parameter(Generic[Value]):
 
     def check(self, value: Any) -> Value:
         """The value, as this parameter's type. A whole number will do for a float."""
-        kind = type(self.default)
-        accepted = {float: Real, int: Integral}.get(kind, kind)
+        kind: Any = type(self.default)
+        accepted: Any = {float: Real, int: Integral}.get(kind, kind)
         if (
             not isinstance(value, accepted)
             or isinstance(value, bool) != (kind is bool)
@@ -32,6 +32,12 @@ class Parameter(Generic[Value]):
         ):
             raise InputError(f"{self.name} must be {self.allowed}, not {value!r}")
         return kind(value)
+
+    def table_row(self) -> str:
+        """This parameter's line in docs/nodes.md."""
+        default = f"`{str(self.default).lower()}`" if self.default != "" else ""
+        live = " Changes live." if self.live else ""
+        return f"| `{self.name}` | {default} | {self.allowed} | {self.help}{live} |"
 
     @property
     def allowed(self) -> str:

@@ -15,10 +15,10 @@ LEAST_SPAN = 8  # noise deviations; a picture that spans less is all noise
 
 
 def preview(pixels: NDArray[np.uint8], grid: Grid) -> NDArray[np.uint8]:
-    """What the grid makes of a survey's pixels, as 3 x N. They are no neighbours, so no detail."""
+    """What the grid makes of a survey's pixels. They are no neighbours, so no detail."""
     flat = grid.copy()
     flat[DETAIL] = 0
-    return np.ascontiguousarray(apply_grid(pixels, flat).reshape(-1, 3).T)
+    return apply_grid(pixels, flat)
 
 
 def rescaled(grid: Grid, gain: NDArray[np.floating], offset: NDArray[np.floating]) -> Grid:
@@ -46,7 +46,7 @@ def kept_grey(grid: Grid, survey: Survey) -> Grid:
 
 def stretched(grid: Grid, survey: Survey, contrast: float) -> Grid:
     """Spread each channel of the result over the full range, as far as the noise allows."""
-    results = preview(survey.pixels, grid)
+    results = preview(survey.pixels, grid).reshape(-1, 3).T.copy()
     ends = int(CLIPPED_SHARE * results.shape[1])
     low, high = np.sort(results, kind="stable")[:, [ends, -1 - ends]].T / 255
     span = np.maximum(high - low, 1 / 255)

@@ -51,12 +51,11 @@ class Enhancer:
         picture = np.ascontiguousarray(frame[region])
         survey = take_survey(picture)
         grid = self.backend.runners["camera"](survey.inputs())[0]
-        grid = kept_grey(grid, survey)
         if contrast:
             grid = stretched(grid, survey, contrast)
         if stamp is not None:
             grid = self._smoother(grid, survey, stamp, frame.shape)
-        enhanced = self._apply(picture, grid)
+        enhanced = self._apply(picture, kept_grey(grid, survey))
         if picture.shape == frame.shape:
             return enhanced
         framed = frame.copy()

@@ -16,6 +16,7 @@ from uie_ros.camera.grid import (
     DETAIL,
     GREEN,
     LIFT,
+    LIMIT,
     OFFSET,
     RED,
     SQUARE,
@@ -58,8 +59,9 @@ def _coefficient(table: Floats, index: int, x: int, down: f32) -> f32:
 
 
 @inlined
-def _tone(level: f32, blurred: np.uint16, detail: f32, lift: f32) -> f32:
-    value = max(level + detail * (level - f32(blurred) * f32(1 / 256)), f32(0))
+def _tone(level: f32, blurred: np.uint16, detail: f32, limit: f32, lift: f32) -> f32:
+    fine = min(max(level - f32(blurred) * f32(1 / 256), -limit), limit)
+    value = max(level + detail * fine, f32(0))
     return (value + lift * value) / (f32(255) + lift * value)
 
 
@@ -91,11 +93,12 @@ def _shade_strip(
 ) -> None:
     for x in range(min(STRIP, len(source) // 3)):
         detail = _coefficient(table, DETAIL, x, down)
+        limit = _coefficient(table, LIMIT, x, down) * f32(255)
         lift = _coefficient(table, LIFT, x, down)
         in_r, in_g, in_b = f32(source[3 * x]), f32(source[3 * x + 1]), f32(source[3 * x + 2])
-        r = _tone(in_r, blurred[3 * x], detail, lift)
-        g = _tone(in_g, blurred[3 * x + 1], detail, lift)
-        b = _tone(in_b, blurred[3 * x + 2], detail, lift)
+        r = _tone(in_r, blurred[3 * x], detail, limit, lift)
+        g = _tone(in_g, blurred[3 * x + 1], detail, limit, lift)
+        b = _tone(in_b, blurred[3 * x + 2], detail, limit, lift)
         out_r = _blend(in_r, _colour(table, 0, x, down, r, g, b, r), strength)
         out_g = _blend(in_g, _colour(table, 1, x, down, r, g, b, g), strength)
         out_b = _blend(in_b, _colour(table, 2, x, down, r, g, b, b), strength)

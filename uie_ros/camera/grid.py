@@ -11,8 +11,9 @@ Grid = NDArray[np.float32]
 
 NODES = 16  # along each side
 DETAIL = 0
-LIFT = 1
-COLOUR = 2  # from here on, five terms for each output channel
+LIMIT = 1
+LIFT = 2
+COLOUR = 3  # from here on, five terms for each output channel
 RED, GREEN, BLUE, SQUARE, OFFSET = range(5)
 TERMS = 5
 COEFFICIENTS = COLOUR + 3 * TERMS

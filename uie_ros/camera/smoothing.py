@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,7 +13,7 @@ from uie_ros.camera.survey import Survey
 
 TIME_CONSTANT_S = 0.15
 LONGEST_GAP_S = 1.0
-# A change of light, as a ratio's logarithm. From the first, the past counts less; at the second,
+# A step in the light, as a ratio's logarithm. From the first, the past counts less; at the second,
 # as when a lamp comes on, not at all: the old gain would burn the frame.
 JUMP = (0.15, 0.45)
 
@@ -34,15 +35,18 @@ class Smoother:
 
     def __call__(self, grid: Grid, survey: Survey, stamp: float, shape: tuple[int, ...]) -> Grid:
         light = np.log(survey.thumbnail[:3].mean((1, 2)) + 0.02)
+        means = (255 * survey.thumbnail[:3] + 0.5).astype(np.uint8)
+        thumbnail = cv2.merge(tuple(means))
+        colour = _mean_colour(thumbnail, grid)
         last, memory = self._last, self._memory(stamp, shape, light)
-        if last and memory:
-            grid = grid + np.float32(memory) * (last.grid - grid)
-            light = light + memory * (last.light - light)
-        means = (255 * survey.thumbnail[:3] + 0.5).astype(np.uint8).transpose(1, 2, 0)
-        colour = preview(np.ascontiguousarray(means), grid).mean(1) + 1
-        steady = colour + memory * (last.colour - colour) if last else colour
-        self._last = _State(stamp, shape, light, grid, steady)
-        return rescaled(grid, steady / colour, np.zeros(3))
+        if not last or not memory:
+            self._last = _State(stamp, shape, light, grid, colour)
+            return grid
+        grid = grid + np.float32(memory) * (last.grid - grid)
+        colour = colour + memory * (last.colour - colour)
+        self._last = _State(stamp, shape, light, grid, colour)
+        # A steady grid alone would pass on the input's own flicker, times its gain.
+        return rescaled(grid, colour / _mean_colour(thumbnail, grid), np.zeros(3))
 
     def _memory(self, stamp: float, shape: tuple[int, ...], light: NDArray[np.floating]) -> float:
         """How much the past counts. A stamp that stands still would freeze it, so that resets."""
@@ -51,3 +55,7 @@ class Smoother:
             return 0.0
         continuity = np.interp(np.abs(light - last.light).max(), JUMP, (1, 0))
         return float(continuity) * math.exp((last.stamp - stamp) / TIME_CONSTANT_S)
+
+
+def _mean_colour(thumbnail: NDArray[np.uint8], grid: Grid) -> NDArray[np.floating]:
+    return np.array(cv2.mean(preview(thumbnail, grid))[:3]) + 1

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 CELLS = 64
 SAMPLES = 4  # along each side of a cell
+TEXT_CONTRAST = 0.06  # a cell's deviation, above which ink in it is text and not a bright area
 QUANTILES = np.array([0.005, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 0.995])
 _RANKS = (QUANTILES * CELLS * CELLS).astype(np.intp)
 
@@ -37,13 +38,6 @@ def take_survey(frame: NDArray[np.uint8]) -> Survey:
     return Survey(thumbnail, pixels, noise)
 
 
-@njit(inline="always")
-def _is_ink(red: int, green: int, blue: int) -> bool:
-    """Burnt-in text has every channel at one end of the range, and some at the top."""
-    at_ends = (abs(red - 128) > 104) & (abs(green - 128) > 104) & (abs(blue - 128) > 104)
-    return at_ends & (max(red, green, blue) > 128)
-
-
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _sample(
     rows: NDArray[np.uint8], thumbnail: NDArray[np.float32], pixels: NDArray[np.uint8]
@@ -53,9 +47,10 @@ def _sample(
     columns = np.empty(side, np.uint32)
     for x in range(side):
         columns[x] = 3 * ((2 * x + 1) * width // (2 * side))
-    line = np.empty((3, side), np.int32)
+    line = np.empty((3, side), np.uint8)
     sums = np.empty((5, side), np.int32)
     bends = np.zeros(511, np.int32)
+    is_text = np.zeros((CELLS, CELLS), np.bool_)
     for cell_y in range(CELLS):
         sums[:] = 0
         for step in range(SAMPLES):
@@ -65,43 +60,70 @@ def _sample(
                     line[channel, x] = row[columns[x] + channel]
             for x in range(side):
                 red, green, blue = line[0, x], line[1, x], line[2, x]
-                weight = 1 if _is_ink(red, green, blue) else 64
-                sums[0, x] += weight * red
-                sums[1, x] += weight * green
-                sums[2, x] += weight * blue
-                sums[3, x] += weight * green * green
-                sums[4, x] += weight
+                sums[0, x] += red
+                sums[1, x] += green
+                sums[2, x] += blue
+                sums[3, x] += green * green
+                sums[4, x] += _is_ink(red, green, blue)
         for cell_x in range(CELLS):
             first = cell_x * SAMPLES
-            _average(sums, first, thumbnail, cell_y, cell_x)
+            inked = _average(sums, first, thumbnail, cell_y, cell_x)
+            if inked and thumbnail[3, cell_y, cell_x] > TEXT_CONTRAST:
+                # With its neighbours, which may hold the soft edges of the letters.
+                is_text[max(cell_y - 1, 0) : cell_y + 2, max(cell_x - 2, 0) : cell_x + 3] = True
             for channel in range(3):
                 pixels[cell_y, cell_x, channel] = line[channel, first]
-            if _is_ink(line[0, first], line[1, first], line[2, first]):
-                for channel in range(3):
-                    pixels[cell_y, cell_x, channel] = 255 * thumbnail[channel, cell_y, cell_x]
             # Two pixels apart, because demosaicing makes next neighbours share their noise.
             at = columns[first] + 1
             left, right = row[max(at - 6, 1)], row[min(at + 6, 3 * width - 2)]
             bends[abs(np.int32(left) + np.int32(right) - 2 * np.int32(row[at]))] += 1
+    _paint_over(is_text, thumbnail, pixels)
     return _noise(bends)
+
+
+@njit(inline="always")
+def _is_ink(red: int, green: int, blue: int) -> bool:
+    """Burnt-in text has a channel near white and none in the middle of the range."""
+    between = (red > 40) & (red < 200) | (green > 40) & (green < 200) | (blue > 40) & (blue < 200)
+    return (max(red, green, blue) > 228) & (not between)
 
 
 @njit(inline="always")
 def _average(
     sums: NDArray[np.int32], first: int, thumbnail: NDArray[np.float32], y: int, x: int
-) -> None:
-    red = green = blue = square = weight = 0
+) -> int:
+    """Fill one cell, and return how many of its samples are ink."""
+    red = green = blue = square = ink = 0
     for column in range(first, first + SAMPLES):
         red += sums[0, column]
         green += sums[1, column]
         blue += sums[2, column]
         square += sums[3, column]
-        weight += sums[4, column]
-    scale = 1 / (255 * weight)
-    thumbnail[0, y, x] = red * scale
-    thumbnail[1, y, x] = green * scale
-    thumbnail[2, y, x] = blue * scale
-    thumbnail[3, y, x] = np.sqrt(square * weight - green * green) * scale
+        ink += sums[4, column]
+    scale = np.float32(1 / (255 * SAMPLES**2))
+    thumbnail[0, y, x] = np.float32(red) * scale
+    thumbnail[1, y, x] = np.float32(green) * scale
+    thumbnail[2, y, x] = np.float32(blue) * scale
+    thumbnail[3, y, x] = np.sqrt(np.float32(square * SAMPLES**2 - green * green)) * scale
+    return ink
+
+
+@njit(inline="always")
+def _paint_over(
+    is_text: NDArray[np.bool_], thumbnail: NDArray[np.float32], pixels: NDArray[np.uint8]
+) -> None:
+    """Replace each cell of text with a clean one just above or below it."""
+    for y in range(CELLS):
+        for x in range(CELLS):
+            if not is_text[y, x]:
+                continue
+            for step in (1, -1, 2, -2, 3, -3, 4, -4, 5, -5, 6, -6):
+                if 0 <= y + step < CELLS and not is_text[y + step, x]:
+                    for channel in range(4):
+                        thumbnail[channel, y, x] = thumbnail[channel, y + step, x]
+                    for channel in range(3):
+                        pixels[y, x, channel] = pixels[y + step, x, channel]
+                    break
 
 
 @njit(inline="always")

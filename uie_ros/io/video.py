@@ -46,7 +46,7 @@ class VideoReader:
         self.path = path
         with _open(path) as container:
             stream = container.streams.video[0]
-            self.rate = Fraction(stream.guessed_rate or 30)
+            self.rate = Fraction(float(stream.guessed_rate or 30)).limit_denominator(1001)
             self.length = stream.frames or round((container.duration or 0) / 1e6 * self.rate)
 
     def __iter__(self) -> Iterator[tuple[float, Frame]]:
@@ -57,7 +57,7 @@ class VideoReader:
             start_s = (container.start_time or 0) / 1e6
             try:
                 for count, frame in enumerate(container.decode(stream), 1):
-                    time_s = (count - 1) / self.rate if frame.pts is None else frame.time - start_s
+                    time_s = (count - 1) / self.rate if frame.time is None else frame.time - start_s
                     upright = np.rot90(frame.to_ndarray(format="rgb24"), frame.rotation // 90)
                     yield float(time_s), np.ascontiguousarray(upright, np.uint8)
             except av.FFmpegError as error:
@@ -73,9 +73,9 @@ class VideoWriter:
     def __init__(self, container: OutputContainer, rate: Fraction) -> None:
         self._container = container
         self._stream = container.add_stream("libx264", rate, {"crf": "18", "preset": "veryfast"})
-        self._stream.codec_context.time_base = TICK
-        self._stream.codec_context.colorspace = ITU709
-        self._stream.codec_context.thread_type = "AUTO"
+        self._codec = self._stream.codec_context
+        self._codec.time_base, self._codec.colorspace = TICK, ITU709
+        self._codec.thread_type = "AUTO"
         self._last_tick: int | None = None
 
     def write(self, time_s: float, rgb: Frame) -> None:
@@ -83,11 +83,11 @@ class VideoWriter:
             rgb = np.pad(rgb, [(0, rgb.shape[0] % 2), (0, rgb.shape[1] % 2), (0, 0)], "edge")
         tick = round(time_s / TICK)
         if self._last_tick is None:
-            self._stream.height, self._stream.width = rgb.shape[:2]
+            self._codec.height, self._codec.width = rgb.shape[:2]
         else:
             tick = max(tick, self._last_tick + 90)  # Matroska counts in milliseconds
         frame = av.VideoFrame.from_ndarray(rgb, format="rgb24").reformat(
-            self._stream.width, self._stream.height, "yuv420p", dst_colorspace=ITU709
+            self._codec.width, self._codec.height, "yuv420p", dst_colorspace=ITU709
         )
         frame.pts, frame.time_base, self._last_tick = tick, TICK, tick
         self._container.mux(self._stream.encode(frame))
@@ -112,13 +112,16 @@ def write_video(
 
 
 def _join(video: Path, sound_from: Path, result: Path) -> None:
-    with _open(video) as silent, _open(sound_from) as original:
-        with av.open(str(result.absolute()), "w") as output:
-            pictures = output.add_stream_from_template(silent.streams.video[0])
-            tracks = [_copied(silent.demux(), pictures, 0)]
-            tracks += [_sound(original, output)] if original.streams.audio else []
-            for packet in heapq.merge(*tracks, key=lambda one: one.dts * one.time_base):
-                output.mux(packet)
+    with (
+        _open(video) as silent,
+        _open(sound_from) as original,
+        av.open(str(result.absolute()), "w") as output,
+    ):
+        pictures = output.add_stream_from_template(silent.streams.video[0])
+        tracks = [_copied(silent.demux(), pictures, 0)]
+        tracks += [_sound(original, output)] if original.streams.audio else []
+        for packet in heapq.merge(*tracks, key=lambda one: one.dts * one.time_base):
+            output.mux(packet)
 
 
 def _sound(original: InputContainer, output: OutputContainer) -> Iterator[Any]:

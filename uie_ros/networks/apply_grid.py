@@ -18,8 +18,10 @@ def shade(frame: Tensor, blurred: Tensor, grid: Tensor, rows: Tensor, columns: T
     """
     down = _node_weights(rows, grid.shape[2])
     across = _node_weights(columns, grid.shape[3]).transpose(2, 3)
-    detail, lift, *terms = (down @ (part @ across) for part in _by_term(grid))
-    toned = tone((frame + detail * (frame - blurred)).relu(), lift)
+    detail, limit, lift, *terms = (down @ (part @ across) for part in _by_term(grid))
+    # The limit keeps edges sharp while noise is smoothed, and free of halos when sharpened.
+    fine = torch.clamp(frame - blurred, -limit, limit)
+    toned = tone((frame + detail * fine).relu(), lift)
     *mix, square, offset = terms
     result = torch.addcmul(offset, square, toned * toned)
     for weights, channel in zip(mix, toned.split(1, dim=1), strict=True):
@@ -28,8 +30,8 @@ def shade(frame: Tensor, blurred: Tensor, grid: Tensor, rows: Tensor, columns: T
 
 
 def _by_term(grid: Tensor) -> list[Tensor]:
-    """Detail, lift, and then for all output channels: red's share, green's, blue's, square, offset."""
-    return [grid[:, :1], grid[:, 1:2], *(grid[:, 2 + term :: 5] for term in range(5))]
+    """Detail, limit and lift; then, for all three outputs: red, green, blue, square and offset."""
+    return [grid[:, :1], grid[:, 1:2], grid[:, 2:3], *(grid[:, 3 + term :: 5] for term in range(5))]
 
 
 def _node_weights(positions: Tensor, nodes: int) -> Tensor:

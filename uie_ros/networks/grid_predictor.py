@@ -8,9 +8,9 @@ from uie_ros.networks.apply_grid import tone
 from uie_ros.networks.blocks import convolution
 
 SUMMARY = 28
-# Detail; lift and its share that follows darkness; then, for each output channel: a colour mix,
-# the same in units of each input channel's spread, square, offset, and a pull toward mid-grey.
-CONTROLS = (1, 1, 1, 9, 9, 3, 3, 3)
+# Detail and its limit; lift and its share that follows darkness; then, for each output channel: a
+# colour mix, the same in units of each input's spread, square, offset, and a pull toward mid-grey.
+CONTROLS = (1, 1, 1, 1, 9, 9, 3, 3, 3)
 
 
 def red_attenuation(rgb: Tensor) -> Tensor:
@@ -72,7 +72,7 @@ class GridPredictor(nn.Module):
         context = functional.interpolate(self.context(coarse), scale_factor=4, mode="bilinear")
         local = self.local_head(self.local((fine * (1 + scale) + shift + context).relu()))
         controls = 0.5 * self.global_head(look)[:, :, None, None] + 0.1 * local
-        return self._grid(controls.contiguous(), thumbnail)
+        return self._grid(controls.contiguous(), thumbnail, summary[:, -1:, None, None])
 
     def _features(self, thumbnail: Tensor) -> Tensor:
         rgb = thumbnail[:, :3]
@@ -82,9 +82,11 @@ class GridPredictor(nn.Module):
             maps.append(4 * red_attenuation(rgb))
         return torch.cat(maps, 1).contiguous(memory_format=torch.channels_last)
 
-    def _grid(self, controls: Tensor, thumbnail: Tensor) -> Tensor:
+    def _grid(self, controls: Tensor, thumbnail: Tensor, noise: Tensor) -> Tensor:
         """Controls are relative to the frame's own mean and spread, so they suit any water."""
-        detail, lift, by_darkness, mix, stretch, square, offset, pull = controls.split(CONTROLS, 1)
+        detail, limit, lift, by_darkness, *colour_controls = controls.split(CONTROLS, 1)
+        mix, stretch, square, offset, pull = colour_controls
+        limit = (2 * noise + 1 / 255) * (2 * limit).clamp(-1, 1.5).exp()
         small = functional.avg_pool2d(thumbnail[:, :3], 4)
         signal = _signal_present(thumbnail)
         darkness = -(small.mean((1, 2, 3), keepdim=True) + 0.004).log()
@@ -99,4 +101,4 @@ class GridPredictor(nn.Module):
         offset = offset - (change * mean[:, None]).sum(2) + square * mean * mean
         matrix = change + self.identity * (1 - 2 * square * mean)[:, :, None]
         colour = torch.cat([matrix, square[:, :, None], offset[:, :, None]], 2)
-        return torch.cat([(3 * detail).clamp(-1, 2), lift, colour.flatten(1, 2)], 1)
+        return torch.cat([(3 * detail).clamp(-1, 2), limit, lift, colour.flatten(1, 2)], 1)

@@ -116,7 +116,7 @@ def _sonar(model: str, rounds: int) -> Iterator[Row]:
     lines = [waterfall(seed, 512, 1024)[0] for seed in range(2)]
     tiles = [line[top : top + 256, 1400:1656].copy() for line in lines for top in (0, 256)]
     for size, inputs, repeats in (("256x256", tiles, rounds), ("2048x512", lines, 2)):
-        calls = [segment, lambda grey: slic(grey, 1000, channel_axis=None)]
+        calls: list[Call] = [segment, lambda grey: slic(grey, 1000, channel_axis=None)]
         ours, theirs = _race(calls, inputs, repeats)
         yield Row(f"sonar {size}, cpu x{thread_count()}", ours, "scikit-image SLIC", theirs)
 

@@ -55,4 +55,5 @@ class Buffer:
 
     def view(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
         """The host memory as an array, valid while this buffer lives."""
-        return np.ndarray(shape, dtype, (ctypes.c_byte * self.size).from_address(self.host))
+        memory = (ctypes.c_byte * self.size).from_address(self.host)
+        return np.ndarray(shape, dtype, memoryview(memory))

@@ -56,7 +56,7 @@ class TensorRtRunner:
         return staging.copy()
 
     def _bound(self, name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-        """The staging array of a tensor. Buffers only grow, so a steady stream allocates nothing."""
+        """A tensor's staging array. Buffers only grow, so a steady stream allocates nothing."""
         size = math.prod(shape) * dtype.itemsize
         if name not in self._buffers or self._buffers[name].size < size:
             self._buffers[name] = Buffer(size)

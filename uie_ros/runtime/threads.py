@@ -17,7 +17,7 @@ PARTS_PER_THREAD = 4  # so that a thread whose core is busy leaves its work to t
 
 def thread_count(wanted: int = 0) -> int:
     """The cores that this process may use, or `wanted` if that is fewer and not 0."""
-    cores = config.NUMBA_NUM_THREADS
+    cores = config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
     return min(wanted, cores) or cores
 
 

@@ -5,7 +5,15 @@ from pathlib import Path
 import numpy as np
 
 from uie_ros.camera.graph_pass import LARGEST_TILE
-from uie_ros.camera.grid import COEFFICIENTS, DETAIL, LIFT, NODES, colour_terms, node_positions
+from uie_ros.camera.grid import (
+    COEFFICIENTS,
+    DETAIL,
+    LIFT,
+    LIMIT,
+    NODES,
+    colour_terms,
+    node_positions,
+)
 from uie_ros.networks.apply_grid import ApplyGrid
 from uie_ros.runtime.bundle import PASS, SHIPPED
 from uie_ros.training.export import write_bundle
@@ -15,6 +23,7 @@ def export_pass(folder: Path) -> None:
     rng = np.random.default_rng(0)
     grid = rng.normal(0, 0.15, (COEFFICIENTS, NODES, NODES)).astype(np.float32)
     grid[DETAIL] *= 4
+    grid[LIMIT] = np.abs(grid[LIMIT])
     grid[LIFT] = np.abs(grid[LIFT]) * 10
     colour_terms(grid)[range(3), range(3)] += 1
     height, width = 45, 67

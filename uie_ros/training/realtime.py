@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from uie_ros.camera.fused_pass import apply_grid
-from uie_ros.camera.grid import NODES, node_positions
+from uie_ros.camera.grid import COLOUR, LIFT, NODES, node_positions
 from uie_ros.camera.survey import take_survey
 from uie_ros.errors import InputError
 from uie_ros.metrics import psnr, ssim
@@ -119,7 +119,7 @@ class RealtimeRecipe(Recipe):
             losses.root_mean_square(result, target)
             + weights.ssim * (1 - losses.block_ssim(result, target, PATCH))
             + weights.roughness
-            * losses.roughness(torch.cat([grid[:, 1:2].log1p(), grid[:, 2:]], 1))
+            * losses.roughness(torch.cat([grid[:, LIFT:COLOUR].log1p(), grid[:, COLOUR:]], 1))
             + weights.burn * burnt
         )
         if weights.self_colour:

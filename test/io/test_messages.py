@@ -1,0 +1,58 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import frame, gap
+from sensor_msgs.msg import CompressedImage, Image
+
+from uie_ros import UieError
+from uie_ros.io.messages import ENCODINGS, image_fields, jpeg_fields, picture_of
+from uie_ros.io.topics import enhanced_beside
+
+RGB = frame(size=(31, 17))
+
+
+@pytest.mark.parametrize("padding", [0, 5])
+@pytest.mark.parametrize(
+    ("encoding", "stored", "meant"),
+    [("rgb8", RGB, RGB), ("bgr8", RGB[..., ::-1], RGB), ("mono8", RGB[..., 1], RGB[..., 1])],
+)
+def test_padded_rows_give_the_same_picture(encoding, stored, meant, padding):
+    rows = np.pad(stored.reshape(17, -1), [(0, 0), (0, padding)])
+    message = Image(height=17, width=31, encoding=encoding, step=rows.shape[1], data=rows.tobytes())
+    assert gap(picture_of(message), meant) == 0
+
+
+def test_the_payload_is_trusted_over_the_format():
+    data = cv2.imencode(".png", RGB[..., ::-1])[1].tobytes()
+    assert gap(picture_of(CompressedImage(format="jpeg", data=data)), RGB) == 0
+
+
+def test_what_is_published_reads_back():
+    assert gap(picture_of(Image(**image_fields(RGB[:, ::2]))), RGB[:, ::2]) == 0
+    decoded = picture_of(CompressedImage(**jpeg_fields(frame(), 95)))
+    assert np.abs(decoded.astype(int) - frame()).mean() < 3
+
+
+@pytest.mark.parametrize("kept", [0, 10, 2000])
+def test_a_cut_off_jpeg_is_refused(kept):
+    with pytest.raises(UieError, match="not a whole picture"):
+        picture_of(CompressedImage(data=jpeg_fields(frame(), 90)["data"][:kept]))
+
+
+@given(*[st.integers(0, 6)] * 3, st.sampled_from([*ENCODINGS, "", "16UC1"]), st.binary(max_size=36))
+def test_any_message_gives_a_picture_of_its_size_or_a_named_error(
+    height, width, step, encoding, data
+):
+    message = Image(height=height, width=width, step=step, encoding=encoding, data=data)
+    try:
+        picture = picture_of(message)
+    except UieError:
+        return
+    assert picture.shape[:2] == (height, width)
+
+
+@pytest.mark.parametrize("source", ["/front/image_raw", "/front/image_raw/compressed"])
+def test_the_enhanced_topic_stands_beside_its_input(source):
+    assert enhanced_beside(source) == "/front/image_enhanced"

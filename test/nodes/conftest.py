@@ -1,0 +1,85 @@
+import time
+import uuid
+from contextlib import ExitStack
+
+import pytest
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Image
+
+from uie_ros.live.processes import node_process
+
+PATIENCE_S = 90  # the first start compiles the kernels
+
+
+class Rig:
+    """A node of the test's own, beside real node processes, all on stock DDS settings."""
+
+    def __init__(self, stack, scratch):
+        self.stack, self.scratch = stack, scratch
+        self.namespace = f"/t{uuid.uuid4().hex[:8]}"
+        self.node = rclpy.create_node("rig", namespace=self.namespace)
+        self.executor = SingleThreadedExecutor()
+        self.executor.add_node(self.node)
+        stack.callback(self.node.destroy_node)
+        stack.callback(self.executor.shutdown)
+        self.reports = self.listen("/diagnostics", DiagnosticArray)
+
+    def start(self, name, *remaps, **settings):
+        arguments = [word for rule in (f"__ns:={self.namespace}", *remaps) for word in ("-r", rule)]
+        return self.stack.enter_context(node_process(name, settings, self.scratch, arguments))
+
+    def listen(self, topic, kind=Image):
+        received = []
+        self.node.create_subscription(kind, topic, received.append, 100)
+        return received
+
+    def offer(self, topic, kind=Image, reliability=ReliabilityPolicy.RELIABLE):
+        """A publisher, once the node listens to it and has been heard from."""
+        qos = QoSProfile(depth=100, reliability=reliability)
+        publisher = self.node.create_publisher(kind, topic, qos)
+        self.until(lambda: publisher.get_subscription_count() and self.health())
+        self.pause(0.3)
+        return publisher
+
+    def ask(self, publisher, message, answers):
+        count = len(answers)
+        publisher.publish(message)
+        self.until(lambda: len(answers) > count)
+        return answers[-1]
+
+    def call(self, kind, service, **request):
+        client = self.node.create_client(kind, service)
+        self.until(client.service_is_ready)
+        future = client.call_async(kind.Request(**request))
+        self.until(future.done)
+        return future.result()
+
+    def health(self):
+        ours = [r.status[0] for r in self.reports if r.status[0].name.startswith(self.namespace)]
+        return {pair.key: pair.value for pair in ours[-1].values} if ours else {}
+
+    def until(self, condition):
+        deadline = time.monotonic() + PATIENCE_S
+        while not condition():
+            assert time.monotonic() < deadline, [p.read_text() for p in self.scratch.glob("*.log")]
+            self.executor.spin_once(0.02)
+
+    def pause(self, seconds):
+        end = time.monotonic() + seconds
+        self.until(lambda: time.monotonic() > end)
+
+
+@pytest.fixture(scope="session")
+def ros():
+    rclpy.init()
+    yield
+    rclpy.try_shutdown()
+
+
+@pytest.fixture
+def rig(ros, tmp_path):
+    with ExitStack() as stack:
+        yield Rig(stack, tmp_path)

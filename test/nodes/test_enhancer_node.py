@@ -1,0 +1,108 @@
+import signal
+
+import pytest
+from rcl_interfaces.srv import DescribeParameters, SetParameters
+from rclpy.parameter import Parameter
+from rclpy.qos import ReliabilityPolicy
+from samples import frame, gap, image
+from sensor_msgs.msg import CompressedImage
+
+from uie_ros import Enhancer, UieError, parameters
+from uie_ros.io.messages import jpeg_fields, picture_of
+
+
+def test_a_1080p_frame_comes_back_in_each_encoding_with_its_header(rig):
+    node = rig.start("enhancer_node")
+    results = rig.listen("camera/image_enhanced")
+    camera = rig.offer("camera/image_raw")
+    rgb = frame(size=(1920, 1080))
+    for message, meant in [
+        (image(rgb, 10), rgb),
+        (image(rgb[..., ::-1], 20, encoding="bgr8"), rgb),
+        (image(rgb[..., 1], 30), rgb[..., [1, 1, 1]]),
+    ]:
+        result = rig.ask(camera, message, results)
+        assert (result.header, result.encoding) == (message.header, "rgb8")
+        assert gap(picture_of(result), Enhancer()(meant)) <= 1
+    node.process.send_signal(signal.SIGINT)
+    assert node.process.wait(20) == 0
+    assert "Traceback" not in node.log.read_text()
+
+
+def test_compressed_frames_on_a_remapped_topic_come_back_beside_it(rig):
+    rig.start("enhancer_node", "camera/image_raw:=front/image_raw")
+    results = rig.listen("front/image_enhanced/compressed", CompressedImage)
+    camera = rig.offer("front/image_raw/compressed", CompressedImage)
+    message = CompressedImage(header=image(frame()).header, **jpeg_fields(frame(), 95))
+    result = rig.ask(camera, message, results)
+    assert result.header == message.header
+    assert abs(picture_of(result).astype(int) - Enhancer()(picture_of(message))).mean() < 5
+
+
+def test_a_silent_raw_topic_does_not_hide_the_compressed_one(rig):
+    rig.start("enhancer_node")
+    results = rig.listen("camera/image_enhanced")
+    rig.offer("camera/image_raw")
+    camera = rig.offer("camera/image_raw/compressed", CompressedImage)
+    assert rig.ask(camera, CompressedImage(**jpeg_fields(frame(), 90)), results).width == 640
+
+
+def test_the_subscription_follows_each_publishers_reliability(rig):
+    rig.start("enhancer_node")
+    results = rig.listen("camera/image_enhanced")
+    for reliability in (ReliabilityPolicy.BEST_EFFORT, ReliabilityPolicy.RELIABLE):
+        camera = rig.offer("camera/image_raw", reliability=reliability)
+
+        def followed(topic=camera.topic_name, wanted=reliability):
+            readers = rig.node.get_subscriptions_info_by_topic(topic)
+            return [reader.qos_profile.reliability for reader in readers] == [wanted]
+
+        rig.until(followed)
+        rig.pause(0.5)
+        assert rig.ask(camera, image(frame(size=(64, 48))), results).width == 64
+        rig.node.destroy_publisher(camera)
+
+
+def test_bad_frames_are_dropped_counted_and_logged_once(rig):
+    node = rig.start("enhancer_node")
+    results = rig.listen("camera/image_enhanced")
+    camera = rig.offer("camera/image_raw")
+    small = frame(size=(64, 48))
+    for count, changes in enumerate([{"height": 50}, {"height": 51}, {"encoding": "32FC1"}], 1):
+        camera.publish(image(small, **changes))
+        rig.until(lambda count=count: rig.health()["dropped"] == str(count))
+    assert rig.ask(camera, image(small), results).height == 48
+    log = node.log.read_text()
+    assert (log.count("bytes do not make"), log.count("'32FC1'"), len(results)) == (1, 1, 1)
+
+
+def test_strength_and_contrast_change_live_and_within_their_ranges(rig):
+    rig.start("enhancer_node", strength=0)
+    results = rig.listen("camera/image_enhanced")
+    camera = rig.offer("camera/image_raw")
+    assert gap(picture_of(rig.ask(camera, image(frame()), results)), frame()) == 0
+    changes = [
+        ("strength", 0.8),
+        ("contrast", 1),
+        ("strength", 2.0),
+        ("contrast", 7),
+        ("model", "x"),
+    ]
+    messages = [Parameter(name, value=value).to_parameter_msg() for name, value in changes]
+    replies = rig.call(SetParameters, "enhancer_node/set_parameters", parameters=messages).results
+    assert [reply.successful for reply in replies] == [True, True, False, False, False]
+    result = picture_of(rig.ask(camera, image(frame(), 9), results))
+    assert gap(result, Enhancer(strength=0.8, contrast=1)(frame())) <= 1
+    names = [parameter.name for parameter in parameters.ENHANCER_NODE]
+    described = rig.call(DescribeParameters, "enhancer_node/describe_parameters", names=names)
+    assert all(one.description for one in described.descriptors)
+    assert described.descriptors[names.index("strength")].floating_point_range[0].to_value == 1
+
+
+@pytest.mark.parametrize("settings", [{"model": "nowhere"}, {"strength": 3.0}, {"backend": 1}])
+def test_a_wrong_parameter_ends_the_node_with_one_line(rig, settings):
+    node = rig.start("enhancer_node", **settings)
+    node.process.wait(60)
+    with pytest.raises(UieError, match=next(iter(settings))):
+        node.has_ended()
+    assert len(node.log.read_text().splitlines()) == 1

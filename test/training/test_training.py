@@ -1,0 +1,149 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from samples import frame, gap
+from skimage.metrics import structural_similarity
+
+from uie_ros import Enhancer, Segmenter, UieError
+from uie_ros.io.images import write_image
+from uie_ros.metrics import psnr
+from uie_ros.networks.grid_predictor import red_attenuation
+from uie_ros.networks.patch_critic import PatchCritic
+from uie_ros.runtime.bundle import PASS, open_bundle
+from uie_ros.simulation.dive import waterfall
+from uie_ros.training import loop, losses
+from uie_ros.training.datasets import split_by_scene
+from uie_ros.training.export_pass import export_pass
+from uie_ros.training.train import train
+
+QUICK = {"steps": "6", "batch": "4"}
+MURKY = frame("green", (96, 64))
+CLEAR = np.clip(2.5 * (MURKY - MURKY.mean((0, 1))) + 120, 0, 255).astype(np.uint8)
+
+
+@pytest.fixture
+def pairs(tmp_path):
+    write_image(tmp_path / "pairs/input/a.png", MURKY)
+    write_image(tmp_path / "pairs/reference/a.jpg", CLEAR)
+    return str(tmp_path / "pairs")
+
+
+def test_realtime_learns_and_its_bundle_runs(pairs, tmp_path):
+    changes = {"steps": "80", "batch": "4", "real": "5"}
+    train("realtime", [pairs], tmp_path / "m", changes=changes, credits=["ours"])
+    assert psnr(Enhancer(tmp_path / "m")(MURKY), CLEAR) > psnr(MURKY, CLEAR) + 8
+    card = (tmp_path / "m/card.json").read_text()
+    assert json.loads(card)["data"] == ["ours"]
+    assert str(tmp_path) not in card
+    assert not (tmp_path / "m.checkpoint").exists()
+
+
+def test_every_role_and_loss_trains(pairs, tmp_path):
+    write_image(tmp_path / "rgbd/rgb/a.png", CLEAR)
+    write_image(tmp_path / "rgbd/disparity/a.png", CLEAR[..., 0])
+    folders = [pairs, f"dark={pairs}", f"rgbd={tmp_path}/rgbd"]
+    folders += [f"{role}={pairs}/input" for role in ("clear", "turbid", "deep")]
+    changes = QUICK | {"batch": "32", "adversarial": "0.01", "self_colour": "0.01"}
+    train("realtime", folders, tmp_path / "m", changes=changes | {"attenuation_input": "false"})
+    assert gap(Enhancer(tmp_path / "m")(MURKY), MURKY) > 0
+
+
+def test_sonar_learns_without_labels(tmp_path):
+    picture, _ = waterfall(pings=128, samples=200)
+    write_image(tmp_path / "side/a.png", picture)
+    changes = {"steps": "120", "batch": "4", "fresh": "1"}
+    scores = train("sonar_fcn", [str(tmp_path / "side")], tmp_path / "m", changes=changes)
+    assert scores["simulated_shadow_iou"] > 0.5
+    assert Segmenter(model=tmp_path / "m")(picture).shape == picture.shape
+
+
+def test_a_stopped_run_resumes_and_another_run_does_not_take_its_place(
+    pairs, tmp_path, monkeypatch
+):
+    def stop_halfway(done, total):
+        if done == 3:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
+    with pytest.raises(KeyboardInterrupt):
+        train("realtime", [pairs], tmp_path / "m", changes=QUICK, report=stop_halfway)
+    assert not (tmp_path / "m").exists()
+    with pytest.raises(UieError, match="other data or settings"):
+        train("realtime", [pairs], tmp_path / "m", changes=QUICK, seed=1)
+    steps = []
+    train("realtime", [pairs], tmp_path / "m", changes=QUICK, report=lambda n, _: steps.append(n))
+    assert steps == [4, 5, 6]
+    with pytest.raises(UieError, match="--overwrite"):
+        train("realtime", [pairs], tmp_path / "m", changes=QUICK)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"step": "1"}, "no setting"),
+        ({"steps": "0"}, "from 1 up"),
+        ({"learning_rate": "1e30"}, "nan"),
+    ],
+)
+def test_a_wrong_setting_is_named(pairs, tmp_path, changes, cause):
+    with pytest.raises(UieError, match=cause):
+        train("realtime", [pairs], tmp_path / "m", changes=QUICK | changes)
+
+
+def test_unmatched_pairs_and_a_folder_of_other_files_are_refused(pairs, tmp_path):
+    with pytest.raises(UieError, match="holds other files"):
+        train("realtime", [pairs], tmp_path / "pairs", changes=QUICK, overwrite=True)
+    write_image(tmp_path / "pairs/input/lone.png", MURKY)
+    with pytest.raises(UieError, match="no picture named lone"):
+        train("realtime", [pairs], tmp_path / "m", changes=QUICK)
+
+
+def test_look_alikes_stay_on_one_side_of_the_split():
+    scenes = np.random.default_rng(0).integers(0, 200, (40, 12, 12, 3), np.uint8)
+    training, held_out = split_by_scene([(one + step,) for one in scenes for step in (0, 9)], 0.2)
+    assert len(held_out) == 16
+    assert not {(a - a.min()).tobytes() for (a,) in training} & {
+        (a - a.min()).tobytes() for (a,) in held_out
+    }
+
+
+def test_the_shipped_pass_is_what_the_module_gives(tmp_path):
+    export_pass(tmp_path / PASS)
+    fresh, shipped = open_bundle(tmp_path / PASS), open_bundle(PASS)
+    assert fresh.shape_ranges == shipped.shape_ranges
+    assert gap(fresh.probe()[1], shipped.probe()[1]) <= 1
+
+
+def test_block_ssim_is_ssim():
+    first, second = torch.rand(2, 1, 1, 5, 5, generator=torch.Generator().manual_seed(0))
+    expected = structural_similarity(
+        first[0, 0].numpy(),
+        second[0, 0].numpy(),
+        win_size=5,
+        data_range=1,
+        use_sample_covariance=False,
+    )
+    assert losses.block_ssim(first, second, 5).item() == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_attenuation_map_by_hand():
+    pixels = torch.tensor([[0.5, 0.1], [0.4, 0.6], [0.2, 0.3]]).reshape(1, 3, 1, 2)
+    assert red_attenuation(pixels).flatten().tolist() == pytest.approx([0, 0.6])
+
+
+def test_self_colour_is_zero_for_the_same_hues_and_two_for_the_opposite():
+    dark = torch.tensor([0.1, 0.05, 0.0]).reshape(1, 3, 1, 1)
+    assert losses.self_colour(dark * 10, dark).item() == pytest.approx(0, abs=1e-5)
+    assert losses.self_colour(1 - dark * 10, dark).item() == pytest.approx(2, abs=1e-5)
+
+
+def test_generator_and_critic_each_learn_from_their_own_loss_alone():
+    critic, result = PatchCritic(), torch.rand(1, 3, 16, 16, requires_grad=True)
+    fooling, judging = losses.least_squares_game(critic, result, torch.rand(1, 3, 16, 16))
+    wanted = [result, critic[0].weight]
+    reached = [
+        torch.autograd.grad(one.sum(), wanted, allow_unused=True) for one in (fooling, judging)
+    ]
+    assert [[g is not None for g in row] for row in reached] == [[True, False], [False, True]]
