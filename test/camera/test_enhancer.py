@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from samples import frame, gap, noise
 
 from uie_ros import Enhancer, UieError
+from uie_ros.camera.bars import Bars, find_bars
 from uie_ros.camera.survey import take_survey
+from uie_ros.io.images import decode_image, encode_image
 
 
 def cast(picture):
@@ -109,9 +111,31 @@ def test_black_bars_neither_sway_the_picture_nor_change(enhance, bars, black):
     assert gap(enhance(framed(frame("green"))), framed(enhance(frame("green")))) == 0
 
 
+@pytest.mark.parametrize("quality", [60, 85])
+@pytest.mark.parametrize("water", ["blue", "green"])
+def test_bars_are_found_after_compression(water, quality):
+    framed = np.pad(frame(water), [(44, 44), (84, 84), (0, 0)])
+    found = find_bars(decode_image(encode_image(framed, ".jpg", quality)), Bars())
+    assert found == pytest.approx((44, 44, 84, 84), abs=1)
+
+
+def test_bars_stand_while_the_pictures_edge_goes_dark():
+    framed = np.pad(frame(), [(0, 0), (80, 80), (0, 0)])
+    known = find_bars(framed, Bars())
+    framed[:, :200] = 0
+    assert find_bars(framed, known) == known == (0, 0, 80, 80)
+    assert find_bars(frame(size=(800, 360)), known) == Bars()
+
+
+def test_darkness_with_something_in_it_is_no_bar():
+    scene = frame()
+    scene[:80, 250:] = 0
+    assert find_bars(scene, Bars()) == Bars()
+
+
 @pytest.mark.parametrize("contrast", [0, 1])
 @pytest.mark.parametrize("water", ["blue", "green", "dark"])
-@pytest.mark.parametrize("ink", [(255, 255, 255), (255, 255, 0)])
+@pytest.mark.parametrize("ink", [(255, 255, 255), (255, 140, 0), (190, 190, 190)])
 def test_burnt_in_text_does_not_sway_the_colours(enhance, water, ink, contrast):
     enhance.contrast = contrast
     clean = frame(water, (1280, 720))

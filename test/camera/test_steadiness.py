@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from samples import frame, gap
 
+from uie_ros.camera.frame_clock import FrameClock
 from uie_ros.metrics import flicker
 
 
@@ -21,6 +22,12 @@ def test_a_gap_or_a_stamp_that_does_not_advance_resets(enhance, stamp):
     enhance(frame(), stamp=10)
     changed = dimmed(frame(), 0.9)
     assert gap(enhance(changed, stamp), enhance(changed)) == 0
+
+
+def test_stamps_that_stand_still_give_way_to_arrival_times():
+    clock = FrameClock()
+    frames = [(0, 50), (0, 50.25), (0, 50.5), (7, 51), (7.5, 99)]
+    assert [clock(*one) for one in frames] == [0, 0.25, 0.5, 7, 7.5]
 
 
 def test_a_wavering_exposure_is_steadied(enhance):

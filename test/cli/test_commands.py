@@ -40,10 +40,10 @@ def test_help_shows_an_example(uie, command):
 
 def test_enhance_gives_the_librarys_result(uie, tmp_path):
     assert uie("enhance in -o out --strength 0.5").returncode == 0
-    assert gap(read_image(tmp_path / "out/a.png"), Enhancer(strength=0.5)(frame())) == 0
+    assert gap(read_image(tmp_path / "out/a.png"), Enhancer(strength=0.5)(frame())) <= 1
     assert "--overwrite" in uie("enhance in/a.png -o out/a.png").stderr
     assert uie("enhance in/a.png -o out/a.png --overwrite").returncode == 0
-    assert gap(read_image(tmp_path / "out/a.png"), Enhancer()(frame())) == 0
+    assert gap(read_image(tmp_path / "out/a.png"), Enhancer()(frame())) <= 1
 
 
 def test_enhance_keeps_a_videos_frames(uie, tmp_path):

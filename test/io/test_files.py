@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import PIL.Image
 import pytest
-from samples import frame, gap
+from samples import frame, gap, noise
 
 from uie_ros import UieError
 from uie_ros.io.atomic import staged
@@ -27,6 +27,8 @@ def clip(path, times, picture=RGB):
     ("name", "stored"),
     [
         ("deep.TIF", RGB[..., ::-1].astype(np.uint16) * 257),
+        ("twelve bits.png", (RGB[..., ::-1] * (4095 / 255)).round().astype(np.uint16)),
+        ("levels.tif", RGB[..., ::-1].astype(np.float32)),
         ("alpha 水.png", cv2.cvtColor(RGB, cv2.COLOR_RGB2BGRA)),
         ("float.tiff", RGB[..., ::-1].astype(np.float32) / 255),
     ],
@@ -101,6 +103,23 @@ def test_grey_stills_are_sonar(tmp_path):
     write_image(tmp_path / "set/input/a.png", RGB[..., [1, 1, 1]])
     write_image(tmp_path / "b.png", RGB)
     assert [kind_of(tmp_path / name) for name in ("set", "b.png")] == ["sonar", "camera"]
+
+
+def test_a_cut_off_video_is_no_success(tmp_path):
+    with write_video(tmp_path / "a.mkv", Fraction(10)) as writer:
+        for index in range(60):
+            writer.write(index / 10, noise((40, 64, 3), 128, 50, index))
+    whole = (tmp_path / "a.mkv").read_bytes()
+    assert len(list(VideoReader(tmp_path / "a.mkv"))) == 60
+    (tmp_path / "a.mkv").write_bytes(whole[: len(whole) // 2])
+    with pytest.raises(UieError, match="cut off"):
+        list(VideoReader(tmp_path / "a.mkv"))
+
+
+def test_wide_pixels_stay_wide(tmp_path):
+    with write_video(tmp_path / "a.mp4", Fraction(10), pixel_aspect=Fraction(4, 3)) as writer:
+        writer.write(0, RGB)
+    assert VideoReader(tmp_path / "a.mp4").pixel_aspect == Fraction(4, 3)
 
 
 def test_a_file_that_is_no_video_is_named(tmp_path):

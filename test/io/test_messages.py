@@ -29,6 +29,17 @@ def test_the_payload_is_trusted_over_the_format():
     assert gap(picture_of(CompressedImage(format="jpeg", data=data)), RGB) == 0
 
 
+def test_bytes_after_a_jpeg_do_no_harm():
+    data = bytes(jpeg_fields(RGB, 90)["data"])
+    assert picture_of(CompressedImage(data=data + b"\xff\xda\0\0")).shape == RGB.shape
+
+
+def test_a_depth_map_is_no_picture():
+    data = cv2.imencode(".png", np.ones((4, 4), np.uint16))[1].tobytes()
+    with pytest.raises(UieError, match="depth"):
+        picture_of(CompressedImage(format="16UC1; png compressed", data=data))
+
+
 def test_what_is_published_reads_back():
     assert gap(picture_of(Image(**image_fields(RGB[:, ::2]))), RGB[:, ::2]) == 0
     decoded = picture_of(CompressedImage(**jpeg_fields(frame(), 95)))

@@ -99,6 +99,12 @@ def test_strength_and_contrast_change_live_and_within_their_ranges(rig):
     assert described.descriptors[names.index("strength")].floating_point_range[0].to_value == 1
 
 
+def test_a_wrong_ros_argument_is_a_failure(rig):
+    node = rig.start("enhancer_node", "camera/image_raw:=/1bad")
+    assert node.process.wait(60) == 1
+    assert "check the arguments" in node.log.read_text()
+
+
 @pytest.mark.parametrize("settings", [{"model": "nowhere"}, {"strength": 3.0}, {"backend": 1}])
 def test_a_wrong_parameter_ends_the_node_with_one_line(rig, settings):
     node = rig.start("enhancer_node", **settings)

@@ -93,6 +93,7 @@ def test_a_wrong_setting_is_named(pairs, tmp_path, changes, cause):
 
 
 def test_unmatched_pairs_and_a_folder_of_other_files_are_refused(pairs, tmp_path):
+    (tmp_path / "pairs/card.json").touch()
     with pytest.raises(UieError, match="holds other files"):
         train("realtime", [pairs], tmp_path / "pairs", changes=QUICK, overwrite=True)
     write_image(tmp_path / "pairs/input/lone.png", MURKY)

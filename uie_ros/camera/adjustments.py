@@ -9,9 +9,10 @@ from uie_ros.camera.survey import Survey
 
 GREY_CHROMA = (0.006, 0.015)  # of the frame's level: fully grey below, left alone above
 CLIPPED_SHARE = 0.01  # of the pixels, at each end of a full stretch
-MOST_STRETCH = 4
+STRETCH_LIMITS = (1.6, 4)
 NOISE_BUDGET = 8 / 255  # the deviation to which a stretch may raise the sensor noise
-LEAST_SPAN = 8  # noise deviations; a picture that spans less is all noise
+ROUNDING_NOISE = 0.8 / 255  # steps between grey levels and compression blocks, as a deviation
+STRUCTURE = (0.3, 0.5)  # deviation between cells over that within them; noise alone has 0.25
 
 
 def preview(pixels: NDArray[np.uint8], grid: Grid) -> NDArray[np.uint8]:
@@ -33,13 +34,14 @@ def rescaled(grid: Grid, gain: NDArray[np.floating], offset: NDArray[np.floating
 def kept_grey(grid: Grid, survey: Survey) -> Grid:
     """A grey frame has no cast to remove: give its three channels the same treatment."""
     red, green, blue = survey.thumbnail[:3]
-    chroma = (np.abs(red - green) + np.abs(blue - green)).sum() / (green.sum() + 1e-6)
+    chromas = np.sort(np.abs(red - green) + np.abs(blue - green), axis=None)
+    chroma = chromas[: int(0.96 * chromas.size)].sum() / (green.sum() + 1e-6)  # less any overlay
     if chroma >= GREY_CHROMA[1]:
         return grid
     result = grid.copy()
     terms = colour_terms(result)
-    shared = terms.mean(0)
-    shared[:3] = shared[:3].mean(0)
+    shared = terms.mean(0, keepdims=True).repeat(3, 0)
+    shared[:, :3] = np.eye(3)[:, :, None, None] * shared[0, :3].sum(0)
     terms[:] = shared + np.interp(chroma, GREY_CHROMA, (0, 1)) * (terms - shared)
     return result
 
@@ -50,12 +52,20 @@ def stretched(grid: Grid, survey: Survey, contrast: float) -> Grid:
     ends = int(CLIPPED_SHARE * results.shape[1])
     low, high = np.sort(results, kind="stable")[:, [ends, -1 - ends]].T / 255
     span = np.maximum(high - low, 1 / 255)
-    # The blur keeps 0.27 of white noise, of which 0.14 is the pixel's own.
+    amount = contrast * np.minimum(
+        (_most_stretch(grid, survey, results) - 1) * span / (1.001 - span), 1
+    )
+    return rescaled(grid, 1 + amount * (1 / span - 1), -amount * low / span)
+
+
+def _most_stretch(grid: Grid, survey: Survey, results: NDArray[np.uint8]) -> float:
+    """How much more gain the picture bears before noise or banding shows."""
+    gain = results[1].std() / (survey.pixels[..., 1].std() + 0.1) + 1e-3
+    # Of white noise, the blur keeps 0.27, and 0.14 of each pixel's own.
     detail = float(grid[DETAIL].mean())
     kept = np.sqrt((1 + detail) ** 2 - 0.28 * detail * (1 + detail) + 0.075 * detail**2)
-    slope = results[1].std() / (survey.pixels[..., 1].std() + 0.1)
-    noise = survey.noise * kept * slope + 1e-6
-    allowed = np.clip(NOISE_BUDGET / noise, 1.5, MOST_STRETCH)
-    signal = np.clip(span.max() / (LEAST_SPAN * max(noise, survey.noise, 1 / 255)) - 1, 0, 1)
-    amount = contrast * signal * np.minimum((allowed - 1) / (1 / span - 1 + 1e-6), 1)
-    return rescaled(grid, 1 + amount * (1 / span - 1), -amount * low / span)
+    noise = max(survey.noise * kept, ROUNDING_NOISE) * gain
+    # Fine texture looks like noise too, so every picture with structure may have some stretch.
+    bearable = np.clip(NOISE_BUDGET / noise, *STRETCH_LIMITS)
+    structure = survey.thumbnail[1].std() / (survey.thumbnail[3].mean() + ROUNDING_NOISE)
+    return float(np.interp(structure, STRUCTURE, (1, bearable)))

@@ -1,58 +1,88 @@
 """Black bars around the picture, which must neither sway its colours nor be lifted."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
 BLACK = 24  # limited-range video puts black at 16
-RIPPLE = 2  # how far a compressed bar strays from its own level
+RIPPLE = 3  # how far a compressed bar strays from its own level
 STEP = 8  # how much brighter the picture is where it begins
-RINGING = 4  # lines in which compression may blur that step
+RINGING = 16  # lines into which compression may smear that step
+MOST_TEXT = 0.12  # of a bar
 SAMPLES = 32
 
 
-def picture_region(frame: NDArray[np.uint8]) -> tuple[slice, slice]:
-    """The rows and columns of an RGB frame that lie inside its bars."""
+class Bars(NamedTuple):
+    """Thicknesses in pixels."""
+
+    top: int = 0
+    bottom: int = 0
+    left: int = 0
+    right: int = 0
+
+    def inside(self, shape: tuple[int, ...]) -> tuple[slice, slice]:
+        return slice(self.top, shape[0] - self.bottom), slice(self.left, shape[1] - self.right)
+
+
+def find_bars(frame: NDArray[np.uint8], known: Bars) -> Bars:
+    """`known` are the last frame's. They stand while they are black, even if the picture is too."""
     view = frame.view()
     view.flags.writeable = False  # Numba would compile once more for each kind of array
-    top, bottom, left, right = _bars(view)
-    return slice(top, frame.shape[0] - bottom), slice(left, frame.shape[1] - right)
+    return Bars(*_bars(view, *known))
 
 
 @njit(cache=True, nogil=True)
-def _bars(frame: NDArray[np.uint8]) -> tuple[int, int, int, int]:
-    top = bottom = left = right = 0
+def _bars(
+    frame: NDArray[np.uint8], top: int, bottom: int, left: int, right: int
+) -> tuple[int, int, int, int]:
     # Twice, because bars one way hide the step of bars the other way.
     for _ in range(2):
         rows = frame[:, left : frame.shape[1] - right]
-        top, bottom = _bar(rows), _bar(rows[::-1])
+        top, bottom = _bar(rows, top), _bar(rows[::-1], bottom)
         columns = frame[top : len(frame) - bottom].transpose(1, 0, 2)
-        left, right = _bar(columns), _bar(columns[::-1])
+        left, right = _bar(columns, left), _bar(columns[::-1], right)
     return top, bottom, left, right
 
 
 @njit(cache=True, nogil=True)
-def _bar(lines: NDArray[np.uint8]) -> int:
+def _bar(lines: NDArray[np.uint8], known: int) -> int:
     """How many of the first lines are a bar. Dark water fades in; a bar ends in a straight step."""
-    deepest = int(0.4 * len(lines))
     level = 0
-    while level <= BLACK and _share_above(lines[0], level) > 0.5:
-        level += RIPPLE
+    while level <= BLACK and _share_above(lines, 0, level) > 0.5:
+        level += 1
     if level > BLACK:
         return 0
-    for depth in range(1, deepest):
-        if _share_above(lines[depth], level + RIPPLE) > 0.6:  # less may be text on the bar
-            for start in range(depth, min(depth + RINGING, deepest)):
-                if _share_above(lines[start], level + STEP) > 0.7:
-                    return start
-            break
-    return 0
+    deepest = int(0.4 * len(lines))
+    depth, text = 0, 0.0
+    while depth < deepest and _share_above(lines, depth, level + RIPPLE) < 0.6:
+        text += _share_above(lines, depth, level + 3 * STEP)
+        depth += 1
+        if known and depth == known and text <= MOST_TEXT * depth:
+            return known
+    if text > MOST_TEXT * depth or not depth:
+        return 0
+    for start in range(max(depth, 2), min(depth + RINGING, deepest)):
+        steps = 0
+        for sample in range(SAMPLES):
+            before = max(_luma(lines, start - 2, sample), level)
+            steps += _luma(lines, start, sample) > before + STEP
+        if steps > 0.7 * SAMPLES:
+            return known if known and abs(start - known) <= 2 else start
+    return known if depth >= known - RINGING and depth > known // 2 else 0
 
 
 @njit(cache=True, nogil=True)
-def _share_above(line: NDArray[np.uint8], level: int) -> float:
+def _share_above(lines: NDArray[np.uint8], line: int, level: int) -> float:
     count = 0
     for sample in range(SAMPLES):
-        x = (2 * sample + 1) * len(line) // (2 * SAMPLES)
-        count += max(line[x, 0], line[x, 1], line[x, 2]) > level
+        count += _luma(lines, line, sample) > level
     return count / SAMPLES
+
+
+@njit(cache=True, nogil=True)
+def _luma(lines: NDArray[np.uint8], line: int, sample: int) -> int:
+    """Codecs keep luma sharp, and let colour bleed far into a bar."""
+    x = (2 * sample + 1) * lines.shape[1] // (2 * SAMPLES)
+    return (77 * lines[line, x, 0] + 150 * lines[line, x, 1] + 29 * lines[line, x, 2]) // 256

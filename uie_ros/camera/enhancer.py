@@ -1,5 +1,6 @@
 """Camera frame in, enhanced frame out."""
 
+from numbers import Real
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 
 from uie_ros import parameters
 from uie_ros.camera.adjustments import kept_grey, stretched
-from uie_ros.camera.bars import picture_region
+from uie_ros.camera.bars import Bars, find_bars
 from uie_ros.camera.fused_pass import apply_grid
 from uie_ros.camera.graph_pass import run_pass
 from uie_ros.camera.grid import Grid
@@ -42,19 +43,24 @@ class Enhancer:
         self.bundle = open_bundle(model, "camera")
         self.backend = open_backend(backend, self.bundle, on_gpu=[open_bundle(PASS)])
         self._smoother = Smoother()
+        self._bars = Bars()
 
     def __call__(self, rgb: Frame, stamp: float | None = None) -> Frame:
         """Enhance H x W x 3 uint8 RGB. With `stamp`, in seconds, smooth against earlier frames."""
         frame = _checked(rgb)
+        if not isinstance(stamp, Real | None):
+            raise InputError(f"stamp must be a number of seconds, not {stamp!r}")
         contrast = parameters.CONTRAST.check(self.contrast)
-        region = picture_region(frame)
+        follows = stamp is not None and self._smoother.follows(stamp, frame.shape)
+        bars = find_bars(frame, self._bars if follows else Bars())
+        region = bars.inside(frame.shape)
         picture = np.ascontiguousarray(frame[region])
         survey = take_survey(picture)
         grid = self.backend.runners["camera"](survey.inputs())[0]
         if contrast:
             grid = stretched(grid, survey, contrast)
         if stamp is not None:
-            grid = self._smoother(grid, survey, stamp, frame.shape)
+            grid, self._bars = self._smoother(grid, survey, stamp, frame.shape), bars
         enhanced = self._apply(picture, kept_grey(grid, survey))
         if picture.shape == frame.shape:
             return enhanced

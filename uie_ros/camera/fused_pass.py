@@ -31,6 +31,7 @@ Words = NDArray[np.uint16]
 Floats = NDArray[np.float32]
 
 STRIP = 128  # pixels whose coefficients fit the first-level cache together
+BLOCK = 12  # rows
 PIXELS_PER_THREAD = 100_000  # below this, waking a thread costs more than it saves
 
 kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -88,21 +89,32 @@ def _blend(level: f32, value: f32, strength: f32) -> np.uint8:
 
 
 @kernel
-def _shade_strip(
-    source: Bytes, blurred: Words, table: Floats, down: f32, strength: f32, result: Bytes
+def _shade_block(
+    source: Bytes, blurred: Words, tables: Floats, downs: Floats, strength: f32, result: Bytes
 ) -> None:
-    for x in range(min(STRIP, len(source) // 3)):
-        detail = _coefficient(table, DETAIL, x, down)
-        limit = _coefficient(table, LIMIT, x, down) * f32(255)
-        lift = _coefficient(table, LIFT, x, down)
-        in_r, in_g, in_b = f32(source[3 * x]), f32(source[3 * x + 1]), f32(source[3 * x + 2])
-        r = _tone(in_r, blurred[3 * x], detail, limit, lift)
-        g = _tone(in_g, blurred[3 * x + 1], detail, limit, lift)
-        b = _tone(in_b, blurred[3 * x + 2], detail, limit, lift)
-        out_r = _blend(in_r, _colour(table, 0, x, down, r, g, b, r), strength)
-        out_g = _blend(in_g, _colour(table, 1, x, down, r, g, b, g), strength)
-        out_b = _blend(in_b, _colour(table, 2, x, down, r, g, b, b), strength)
-        result[3 * x], result[3 * x + 1], result[3 * x + 2] = out_r, out_g, out_b
+    """A few rows, strip by strip, so that each table is used again while it is in the cache."""
+    width = source.shape[1] // 3
+    for strip in range(len(tables)):
+        table = tables[strip]
+        for y, down in enumerate(downs):
+            for x in range(min(STRIP, width - STRIP * strip)):
+                at = 3 * (STRIP * strip + x)
+                detail = _coefficient(table, DETAIL, x, down)
+                limit = _coefficient(table, LIMIT, x, down) * f32(255)
+                lift = _coefficient(table, LIFT, x, down)
+                red, green, blue = (
+                    f32(source[y, at]),
+                    f32(source[y, at + 1]),
+                    f32(source[y, at + 2]),
+                )
+                r = _tone(red, blurred[y, at], detail, limit, lift)
+                g = _tone(green, blurred[y, at + 1], detail, limit, lift)
+                b = _tone(blue, blurred[y, at + 2], detail, limit, lift)
+                result[y, at], result[y, at + 1], result[y, at + 2] = (
+                    _blend(red, _colour(table, 0, x, down, r, g, b, r), strength),
+                    _blend(green, _colour(table, 1, x, down, r, g, b, g), strength),
+                    _blend(blue, _colour(table, 2, x, down, r, g, b, b), strength),
+                )
 
 
 @kernel
@@ -159,17 +171,17 @@ def _shade_rows(
     strips = (len(columns) + STRIP - 1) // STRIP
     tables = np.empty((strips, 2 * COEFFICIENTS * STRIP), np.float32)
     padded = np.empty(source.shape[1] + 12, np.uint16)
-    blurred = np.empty(source.shape[1], np.uint16)
-    filled = -1
-    for y in range(first, last):
-        node_row = min(int(rows[y]), grid.shape[1] - 2)
+    blurred = np.empty((BLOCK, source.shape[1]), np.uint16)
+    filled, top = -1, first
+    while top < last:
+        node_row = min(int(rows[top]), grid.shape[1] - 2)
         if node_row != filled:
             _fill_tables(grid, node_row, columns, tables)
             filled = node_row
-        _blur_row(source, y, padded, blurred)
-        down = rows[y] - f32(node_row)
-        for strip in range(strips):
-            at = 3 * STRIP * strip
-            _shade_strip(
-                source[y, at:], blurred[at:], tables[strip], down, strength, result[y, at:]
-            )
+        end = top
+        while end < min(top + BLOCK, last) and rows[end] <= node_row + 1:
+            _blur_row(source, end, padded, blurred[end - top])
+            end += 1
+        downs = rows[top:end] - f32(node_row)
+        _shade_block(source[top:end], blurred, tables, downs, strength, result[top:end])
+        top = end

@@ -38,23 +38,22 @@ class Smoother:
         means = (255 * survey.thumbnail[:3] + 0.5).astype(np.uint8)
         thumbnail = cv2.merge(tuple(means))
         colour = _mean_colour(thumbnail, grid)
-        last, memory = self._last, self._memory(stamp, shape, light)
-        if not last or not memory:
+        last = self._last
+        if not last or not self.follows(stamp, shape):
             self._last = _State(stamp, shape, light, grid, colour)
             return grid
+        continuity = np.interp(np.abs(light - last.light).max(), JUMP, (1, 0))
+        memory = continuity * math.exp((last.stamp - stamp) / TIME_CONSTANT_S)
         grid = grid + np.float32(memory) * (last.grid - grid)
         colour = colour + memory * (last.colour - colour)
         self._last = _State(stamp, shape, light, grid, colour)
         # A steady grid alone would pass on the input's own flicker, times its gain.
         return rescaled(grid, colour / _mean_colour(thumbnail, grid), np.zeros(3))
 
-    def _memory(self, stamp: float, shape: tuple[int, ...], light: NDArray[np.floating]) -> float:
-        """How much the past counts. A stamp that stands still would freeze it, so that resets."""
+    def follows(self, stamp: float, shape: tuple[int, ...]) -> bool:
+        """Whether a frame continues the last. A stamp that stood still would freeze the look."""
         last = self._last
-        if not last or last.shape != shape or not 0 < stamp - last.stamp <= LONGEST_GAP_S:
-            return 0.0
-        continuity = np.interp(np.abs(light - last.light).max(), JUMP, (1, 0))
-        return float(continuity) * math.exp((last.stamp - stamp) / TIME_CONSTANT_S)
+        return last is not None and last.shape == shape and 0 < stamp - last.stamp <= LONGEST_GAP_S
 
 
 def _mean_colour(thumbnail: NDArray[np.uint8], grid: Grid) -> NDArray[np.floating]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 CELLS = 64
 SAMPLES = 4  # along each side of a cell
 TEXT_CONTRAST = 0.06  # a cell's deviation, above which ink in it is text and not a bright area
+MOST_INK = 0.06  # of the frame; more than this is the scene's own colour
 QUANTILES = np.array([0.005, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 0.995])
 _RANKS = (QUANTILES * CELLS * CELLS).astype(np.intp)
 
@@ -38,7 +39,7 @@ def take_survey(frame: NDArray[np.uint8]) -> Survey:
     return Survey(thumbnail, pixels, noise)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def _sample(
     rows: NDArray[np.uint8], thumbnail: NDArray[np.float32], pixels: NDArray[np.uint8]
 ) -> float:
@@ -48,9 +49,10 @@ def _sample(
     for x in range(side):
         columns[x] = 3 * ((2 * x + 1) * width // (2 * side))
     line = np.empty((3, side), np.uint8)
-    sums = np.empty((5, side), np.int32)
+    sums = np.empty((6, side), np.int32)
     bends = np.zeros(511, np.int32)
     is_text = np.zeros((CELLS, CELLS), np.bool_)
+    ink = 0
     for cell_y in range(CELLS):
         sums[:] = 0
         for step in range(SAMPLES):
@@ -64,11 +66,13 @@ def _sample(
                 sums[1, x] += green
                 sums[2, x] += blue
                 sums[3, x] += green * green
-                sums[4, x] += _is_ink(red, green, blue)
+                sums[4, x] += red * red
+                sums[5, x] += _is_ink(red, green, blue)
         for cell_x in range(CELLS):
             first = cell_x * SAMPLES
-            inked = _average(sums, first, thumbnail, cell_y, cell_x)
-            if inked and thumbnail[3, cell_y, cell_x] > TEXT_CONTRAST:
+            inked, contrast = _average(sums, first, thumbnail, cell_y, cell_x)
+            ink += inked
+            if inked and contrast > TEXT_CONTRAST:
                 # With its neighbours, which may hold the soft edges of the letters.
                 is_text[max(cell_y - 1, 0) : cell_y + 2, max(cell_x - 2, 0) : cell_x + 3] = True
             for channel in range(3):
@@ -77,35 +81,39 @@ def _sample(
             at = columns[first] + 1
             left, right = row[max(at - 6, 1)], row[min(at + 6, 3 * width - 2)]
             bends[abs(np.int32(left) + np.int32(right) - 2 * np.int32(row[at]))] += 1
-    _paint_over(is_text, thumbnail, pixels)
+    if ink < MOST_INK * side * side:
+        _paint_over(is_text, thumbnail, pixels)
     return _noise(bends)
 
 
 @njit(inline="always")
 def _is_ink(red: int, green: int, blue: int) -> bool:
-    """Burnt-in text has a channel near white and none in the middle of the range."""
-    between = (red > 40) & (red < 200) | (green > 40) & (green < 200) | (blue > 40) & (blue < 200)
-    return (max(red, green, blue) > 228) & (not between)
+    """Colours that burnt-in text has and water seldom does: full red, pure hues, and light grey."""
+    darkest, brightest = min(red, green, blue), max(red, green, blue)
+    pure = (brightest > 228) & (abs(green - 120) > 80) & (abs(blue - 120) > 80) & (red < 40)
+    return (red > 228) | pure | ((darkest > 170) & (brightest - darkest < 12))
 
 
 @njit(inline="always")
 def _average(
     sums: NDArray[np.int32], first: int, thumbnail: NDArray[np.float32], y: int, x: int
-) -> int:
-    """Fill one cell, and return how many of its samples are ink."""
-    red = green = blue = square = ink = 0
+) -> tuple[int, float]:
+    """Fill one cell. Return how many of its samples are ink, and its deviation in red or green."""
+    red = green = blue = square = red_square = ink = 0
     for column in range(first, first + SAMPLES):
         red += sums[0, column]
         green += sums[1, column]
         blue += sums[2, column]
         square += sums[3, column]
-        ink += sums[4, column]
+        red_square += sums[4, column]
+        ink += sums[5, column]
     scale = np.float32(1 / (255 * SAMPLES**2))
     thumbnail[0, y, x] = np.float32(red) * scale
     thumbnail[1, y, x] = np.float32(green) * scale
     thumbnail[2, y, x] = np.float32(blue) * scale
     thumbnail[3, y, x] = np.sqrt(np.float32(square * SAMPLES**2 - green * green)) * scale
-    return ink
+    red_deviation = np.sqrt(np.float32(red_square * SAMPLES**2 - red * red)) * scale
+    return ink, max(thumbnail[3, y, x], red_deviation)
 
 
 @njit(inline="always")

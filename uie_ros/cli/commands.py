@@ -49,8 +49,9 @@ def demo(
     with progress("playing") as report:
         outcomes = run_demo(files or [], kind, output, backend, report)
     for one in outcomes:
+        rate = f", at {one.rate_hz:.1f} Hz" if one.rate_hz else ""
         print(
-            f"{one.kind}: {one.received} of {one.sent} frames came back, at {one.rate_hz:.1f} Hz; "
+            f"{one.kind}: {one.received} of {one.sent} frames came back{rate}; "
             f"the node took {one.frame_ms:.1f} ms a frame on {one.backend}\n  {one.path.absolute()}"
         )
 

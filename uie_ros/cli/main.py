@@ -27,7 +27,9 @@ def main() -> None:
     logging.getLogger("uie_ros").setLevel(logging.INFO)
     # Commands print the backend beside their result, so that a failure stays one line.
     logging.getLogger("uie_ros.runtime.backends").setLevel(logging.WARNING)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts and nodes go too
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) == signal.SIG_DFL:  # nohup ignores one
+            signal.signal(ending, signal.default_int_handler)  # so that drafts and nodes go too
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="uie", standalone_mode=False))
     except (KeyboardInterrupt, typer.Abort):

@@ -46,9 +46,21 @@ def decode_image(data: Any) -> NDArray[Any]:
         )
     except cv2.error:  # empty, or larger than OpenCV's limit
         picture = None
-    if picture is None:
+    if picture is None or _is_cut_off_jpeg(bytes(data)):
         raise InputError("not a whole picture in a known format")
+    if picture.dtype not in (np.uint8, np.uint16):
+        picture = picture.astype(np.float32)  # the only other depth that OpenCV converts
     return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
+
+
+def _is_cut_off_jpeg(data: bytes) -> bool:
+    """OpenCV 4 fills the missing part with grey, and says nothing."""
+    if not data.startswith(b"\xff\xd8"):
+        return False
+    at = 2  # past the header segments, one of which may hold a whole thumbnail
+    while data[at : at + 1] == b"\xff" and data[at + 1 : at + 2] not in (b"\xda", b"\xff"):
+        at += 2 + int.from_bytes(data[at + 2 : at + 4], "big")
+    return data.rfind(b"\xff\xd9", at) < 0
 
 
 def encode_image(picture: NDArray[Any], suffix: str, quality: int = 95) -> bytes:
@@ -66,12 +78,20 @@ def encode_image(picture: NDArray[Any], suffix: str, quality: int = 95) -> bytes
 
 
 def as_rgb(picture: NDArray[Any]) -> NDArray[np.uint8]:
-    """8-bit RGB, from grey or RGB of 8 or 16 bits, or floats of 0 to 1."""
+    """8-bit RGB, from grey or RGB of any depth."""
     if picture.dtype != np.uint8:
-        white = 1 if picture.dtype.kind == "f" else np.iinfo(picture.dtype).max
-        picture = (np.nan_to_num(picture / np.float32(white)).clip(0, 1) * 255).round()
-        picture = picture.astype(np.uint8)
+        levels = np.nan_to_num(picture.astype(np.float32), posinf=0).clip(0)
+        picture = cv2.convertScaleAbs(levels, alpha=255 / _white(levels, picture.dtype.kind == "f"))
     return picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
+
+
+def _white(levels: NDArray[np.float32], is_float: bool) -> int:
+    """Files do not say: cameras put 10 or 12 bits in 16, and floats run to 1 or to 255."""
+    peak = levels.max()
+    if is_float and peak < 4:  # highlights may overshoot
+        return 1
+    usual = (255, 4095, 65535) if is_float else (1023, 4095, 65535)
+    return next((white for white in usual if peak <= white), int(peak))
 
 
 def as_grey(picture: NDArray[Any]) -> NDArray[Any]:

@@ -23,7 +23,9 @@ ENCODINGS = {
 def picture_of(message: Any) -> NDArray[Any]:
     """Grey or RGB, from an Image or a CompressedImage. It may share the message's memory."""
     if not hasattr(message, "encoding"):
-        return decode_image(message.data)  # format strings are often wrong; the payload is not
+        if "compressedDepth" in message.format or message.format.startswith(("16UC1", "32FC1")):
+            raise InputError(f"the format '{message.format}' is a depth map, not a picture")
+        return decode_image(message.data)  # the rest of the format is often wrong
     if message.encoding not in ENCODINGS:
         raise InputError(f"the encoding '{message.encoding}' is not one of {', '.join(ENCODINGS)}")
     channels, blue_first = ENCODINGS[message.encoding]

@@ -1,8 +1,9 @@
 """Video files, through PyAV. Frames are RGB, upright, and keep their own times."""
 
 import heapq
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,9 @@ WRITTEN_SUFFIXES = (".mp4", ".mkv", ".mov", ".m4v")
 SUFFIXES = (*WRITTEN_SUFFIXES, ".avi", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".h264")
 TICK = Fraction(1, 90_000)
 ITU709 = 1  # FFmpeg's number for the colour matrix of HD video
+CUT_OFF_S = 0.25  # how much shorter than its header says a whole file may be
+
+logger = logging.getLogger(__name__)
 
 
 def is_video(path: Path) -> bool:
@@ -39,42 +43,73 @@ def _open(path: Path) -> InputContainer:
     return container
 
 
+def _fraction(ratio: Any) -> Fraction:
+    """PyAV's versions differ in their type for ratios."""
+    return Fraction(float(ratio)).limit_denominator(1001)
+
+
 class VideoReader:
-    """Iterates over (seconds, frame)."""
+    """Iterates over (seconds, frame). Damaged frames are skipped; a missing end is an error."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         with _open(path) as container:
             stream = container.streams.video[0]
-            self.rate = Fraction(float(stream.guessed_rate or 30)).limit_denominator(1001)
-            self.length = stream.frames or round((container.duration or 0) / 1e6 * self.rate)
+            self.rate = _fraction(stream.guessed_rate or 30)
+            self._declared_s = (container.duration or 0) / 1e6
+            if container.format.name == "avi":  # FFmpeg shortens a cut one's duration to fit
+                self._declared_s = float(stream.frames * (stream.time_base or 0))
+            self.length = stream.frames or round(self._declared_s * self.rate)
+            self.pixel_aspect = _fraction(stream.sample_aspect_ratio or 1)
 
     def __iter__(self) -> Iterator[tuple[float, Frame]]:
-        count = 0
+        count = damaged = 0
+        reached_s = 0.0
         with _open(self.path) as container:
             stream = container.streams.video[0]
             stream.codec_context.thread_type = "AUTO"
             start_s = (container.start_time or 0) / 1e6
-            try:
-                for count, frame in enumerate(container.decode(stream), 1):
-                    time_s = (count - 1) / self.rate if frame.time is None else frame.time - start_s
+            # Every track counts toward the file's length, since the sound may outlast the picture.
+            for packet in _packets(container):
+                if packet.pts is not None:
+                    end_s = (packet.pts + (packet.duration or 0)) * packet.time_base
+                    reached_s = max(reached_s, float(end_s) - start_s)
+                try:
+                    frames = packet.decode() if packet.stream.index == stream.index else []
+                except av.InvalidDataError:
+                    damaged += 1
+                    continue
+                for frame in frames:
+                    time_s = count / self.rate if frame.time is None else frame.time - start_s
                     upright = np.rot90(frame.to_ndarray(format="rgb24"), frame.rotation // 90)
+                    count += 1
                     yield float(time_s), np.ascontiguousarray(upright, np.uint8)
-            except av.FFmpegError as error:
-                cause = f"{self.path} is damaged after frame {count}: {error.strerror}"
-                raise InputError(cause) from None
         if not count:
-            raise InputError(f"{self.path} holds no frames")
+            raise InputError(f"{self.path} holds no frame that can be read")
+        if 0 < reached_s < self._declared_s - start_s - CUT_OFF_S - 2 / self.rate:
+            raise InputError(
+                f"{self.path} is cut off at {reached_s:.1f} of {self._declared_s:.1f} s: copy it "
+                "again, or keep what is there with `ffmpeg -i IN -c copy OUT`"
+            )
+        if damaged:
+            logger.warning("%s: skipped %d damaged frames", self.path, damaged)
+
+
+def _packets(container: InputContainer) -> Iterator[Any]:
+    """Up to where the file can no longer be parsed; the caller checks how far that was."""
+    with suppress(av.InvalidDataError):
+        yield from container.demux()
 
 
 class VideoWriter:
     """H.264 that a browser plays."""
 
-    def __init__(self, container: OutputContainer, rate: Fraction) -> None:
+    def __init__(self, container: OutputContainer, rate: Fraction, pixel_aspect: Fraction) -> None:
         self._container = container
         self._stream = container.add_stream("libx264", rate, {"crf": "18", "preset": "veryfast"})
         self._codec = self._stream.codec_context
         self._codec.time_base, self._codec.colorspace = TICK, ITU709
+        self._codec.sample_aspect_ratio = pixel_aspect
         self._codec.thread_type = "AUTO"
         self._last_tick: int | None = None
 
@@ -98,14 +133,14 @@ class VideoWriter:
 
 @contextmanager
 def write_video(
-    path: Path, rate: Fraction, sound_from: Path | None = None
+    path: Path, rate: Fraction, sound_from: Path | None = None, pixel_aspect: Fraction = Fraction(1)
 ) -> Iterator[VideoWriter]:
     if path.suffix.lower() not in WRITTEN_SUFFIXES:
         raise InputError(f"cannot write a video as {path}: use {', '.join(WRITTEN_SUFFIXES)}")
     with staged(path) as draft:
         silent = draft.with_name(f"{draft.name}.mp4")
         with av.open(str(silent.absolute()), "w") as container:
-            writer = VideoWriter(container, rate)
+            writer = VideoWriter(container, rate, pixel_aspect)
             yield writer
             writer.flush()
         _join(silent, sound_from or silent, draft)
@@ -117,6 +152,7 @@ def _join(video: Path, sound_from: Path, result: Path) -> None:
         _open(sound_from) as original,
         av.open(str(result.absolute()), "w") as output,
     ):
+        output.metadata.update(original.metadata)
         pictures = output.add_stream_from_template(silent.streams.video[0])
         tracks = [_copied(silent.demux(), pictures, 0)]
         tracks += [_sound(original, output)] if original.streams.audio else []

@@ -8,9 +8,11 @@ from uie_ros.networks.apply_grid import tone
 from uie_ros.networks.blocks import convolution
 
 SUMMARY = 28
-# Detail and its limit; lift and its share that follows darkness; then, for each output channel: a
-# colour mix, the same in units of each input's spread, square, offset, and a pull toward mid-grey.
-CONTROLS = (1, 1, 1, 1, 9, 9, 3, 3, 3)
+# Detail and its limit; lift and exposure, each with a share that follows darkness; then, for each
+# output channel: a colour mix, the same in units of each input's spread, square, offset, and a pull
+# toward mid-grey.
+CONTROLS = (1, 1, 2, 2, 9, 9, 3, 3, 3)
+MOST_LOG_GAIN = 3.5
 
 
 def red_attenuation(rgb: Tensor) -> Tensor:
@@ -33,45 +35,58 @@ def _signal_present(thumbnail: Tensor) -> Tensor:
     return torch.maximum(by_structure, by_light).clamp(0, 1)
 
 
-class GridPredictor(nn.Module):
-    """A global branch sets the look; a local one, steered by it, varies the look over the frame."""
+class _Member(nn.Module):
+    """A global branch sets the look; a local one, steered by it, varies the look over the frame.
 
-    identity: Tensor
+    It is shallow on purpose: a network that can recognise whole scenes learns them by heart.
+    """
 
-    def __init__(self, width: int = 16, attenuation_input: bool = True) -> None:
+    def __init__(self, maps: int, width: int) -> None:
         super().__init__()
-        self.attenuation_input = attenuation_input
         local, hidden, controls = 2 * width, 8 * width, sum(CONTROLS)
         self.stem = nn.Sequential(
-            convolution(10 + attenuation_input, width), convolution(width, local, 2)
-        )
-        self.scene = nn.Sequential(
-            convolution(local, 3 * width, 2), convolution(3 * width, 4 * width, 2)
+            convolution(maps, width),
+            convolution(width, local, 2),
+            nn.Dropout2d(0.05),
         )
         self.look = nn.Sequential(
-            nn.Linear(4 * width + local + 2 * SUMMARY, hidden),
-            nn.ReLU(),
-            nn.Linear(hidden, hidden),
-            nn.ReLU(),
+            nn.Linear(local + 2 * SUMMARY, hidden), nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU()
         )
         self.steer = nn.Linear(hidden, 2 * local)
-        self.context = nn.Conv2d(4 * width, local, 1)
         self.local = convolution(local, local)
         self.global_head = nn.Linear(hidden, controls)
         self.local_head = nn.Conv2d(local, controls, 1, bias=False)
         for parameter in (*self.global_head.parameters(), *self.local_head.parameters()):
             nn.init.zeros_(parameter)
+
+    def forward(self, maps: Tensor, numbers: Tensor) -> Tensor:
+        features = self.stem(maps)
+        look = self.look(torch.cat([features.mean((2, 3)), numbers], 1))
+        scale, shift = self.steer(look)[:, :, None, None].chunk(2, 1)
+        local = self.local_head(self.local((features * (1 + scale) + shift).relu()))
+        return 0.5 * self.global_head(look)[:, :, None, None] + 0.4 * local
+
+
+class GridPredictor(nn.Module):
+    """The mean of a few small networks. Each trains alone, so their errors partly cancel."""
+
+    identity: Tensor
+
+    def __init__(self, width: int, members: int, attenuation_input: bool) -> None:
+        super().__init__()
+        self.attenuation_input = attenuation_input
+        self.members = nn.ModuleList(_Member(10 + attenuation_input, width) for _ in range(members))
         self.register_buffer("identity", torch.eye(3).reshape(1, 3, 3, 1, 1))
 
     def forward(self, thumbnail: Tensor, summary: Tensor) -> Tensor:
-        fine = self.stem(self._features(functional.avg_pool2d(thumbnail, 2)))
-        coarse = self.scene(fine)
-        numbers = [4 * summary - 1.5, (summary + 0.004).log() / 2 + 1]
-        look = self.look(torch.cat([coarse.mean((2, 3)), fine.mean((2, 3)), *numbers], 1))
-        scale, shift = self.steer(look)[:, :, None, None].chunk(2, 1)
-        context = functional.interpolate(self.context(coarse), scale_factor=4, mode="bilinear")
-        local = self.local_head(self.local((fine * (1 + scale) + shift + context).relu()))
-        controls = 0.5 * self.global_head(look)[:, :, None, None] + 0.1 * local
+        maps = self._features(functional.avg_pool2d(thumbnail, 2))
+        numbers = torch.cat([4 * summary - 1.5, (summary + 0.004).log() / 2 + 1], 1)
+        count = len(self.members)
+        if self.training:
+            shares = self.members, maps.tensor_split(count), numbers.tensor_split(count)
+            controls = torch.cat([member(*share) for member, *share in zip(*shares, strict=True)])
+        else:
+            controls = torch.stack([member(maps, numbers) for member in self.members]).mean(0)
         return self._grid(controls.contiguous(), thumbnail, summary[:, -1:, None, None])
 
     def _features(self, thumbnail: Tensor) -> Tensor:
@@ -84,15 +99,16 @@ class GridPredictor(nn.Module):
 
     def _grid(self, controls: Tensor, thumbnail: Tensor, noise: Tensor) -> Tensor:
         """Controls are relative to the frame's own mean and spread, so they suit any water."""
-        detail, limit, lift, by_darkness, *colour_controls = controls.split(CONTROLS, 1)
+        detail, limit, fixed, by_darkness, *colour_controls = controls.split(CONTROLS, 1)
         mix, stretch, square, offset, pull = colour_controls
         limit = (2 * noise + 1 / 255) * (2 * limit).clamp(-1, 1.5).exp()
         small = functional.avg_pool2d(thumbnail[:, :3], 4)
         signal = _signal_present(thumbnail)
         darkness = -(small.mean((1, 2, 3), keepdim=True) + 0.004).log()
-        log_gain = functional.softplus(4 * (lift + by_darkness * darkness) - 2) / 2
-        lift = (signal * log_gain.clamp(max=4.5)).exp() - 1
-        mean, spread = _mean_and_spread(tone(small, lift))
+        log_gains = functional.softplus(4 * (fixed + by_darkness * darkness) - 2) / 4
+        slope, exposure = (signal * log_gains.clamp(max=MOST_LOG_GAIN)).exp().chunk(2, 1)
+        lift = slope - 1
+        mean, spread = _mean_and_spread(exposure * tone(small, lift))
         by_channel = (-1, 3, 3, *small.shape[2:])
         per_spread = (0.15 / (spread + 0.03))[:, None]
         change = mix.reshape(by_channel) + stretch.reshape(by_channel) * per_spread
@@ -100,5 +116,6 @@ class GridPredictor(nn.Module):
         offset = signal * (0.3 * offset + pull * (0.45 - mean))
         offset = offset - (change * mean[:, None]).sum(2) + square * mean * mean
         matrix = change + self.identity * (1 - 2 * square * mean)[:, :, None]
+        matrix, square = matrix * exposure[:, None], square * exposure * exposure
         colour = torch.cat([matrix, square[:, :, None], offset[:, :, None]], 2)
         return torch.cat([(3 * detail).clamp(-1, 2), limit, lift, colour.flatten(1, 2)], 1)

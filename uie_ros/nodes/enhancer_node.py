@@ -1,11 +1,13 @@
 """`enhancer_node`: camera frames in, enhanced frames out."""
 
+import time
 from typing import Any
 
 from sensor_msgs.msg import CompressedImage, Image
 
 from uie_ros import parameters
 from uie_ros.camera.enhancer import Enhancer
+from uie_ros.camera.frame_clock import FrameClock
 from uie_ros.errors import InputError
 from uie_ros.io import topics
 from uie_ros.io.images import as_rgb
@@ -26,6 +28,7 @@ class EnhancerNode(ProcessingNode):
             threads=self.setting(parameters.THREADS),
         )
         enhance.warm_up()
+        self._frame_clock = FrameClock()
         self._raw = self.create_publisher(Image, output, OUTPUT_DEPTH)
         self._jpeg = self.create_publisher(
             CompressedImage, output + topics.COMPRESSED, OUTPUT_DEPTH
@@ -43,7 +46,8 @@ class EnhancerNode(ProcessingNode):
     def _process(self, message: Any) -> None:
         self._enhance.strength = self.setting(parameters.STRENGTH)
         self._enhance.contrast = self.setting(parameters.CONTRAST)
-        enhanced = self._enhance(as_rgb(picture_of(message)), seconds_of(message.header))
+        stamp = self._frame_clock(seconds_of(message.header), time.monotonic())
+        enhanced = self._enhance(as_rgb(picture_of(message)), stamp)
         publish_picture(self._raw, message.header, lambda: enhanced)
         if self._jpeg.get_subscription_count():
             fields = jpeg_fields(enhanced, self.setting(parameters.JPEG_QUALITY))

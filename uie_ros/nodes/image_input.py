@@ -28,9 +28,8 @@ class ImageInput:
         self.topic = node.resolve_topic_name(topic)
         self._node, self._depth, self._receive = node, depth, receive
         self._subscriptions: dict[Offer, Any] = {}
-        self._unoffered_at = time.monotonic()
-        self._heard = False  # on the topic itself, since it was last without a publisher
-        self._last_compressed_header = None
+        self._silent_since = time.monotonic()
+        self._last: tuple[str, Any, float] = ("", None, 0.0)  # topic, header and arrival
         likely = CompressedImage if self.topic.endswith(COMPRESSED) else Image
         self._subscribe(self._wanted() or {(self.topic, likely, ReliabilityPolicy.RELIABLE)})
         node.create_timer(LOOK_EVERY_S, self._follow, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -42,8 +41,8 @@ class ImageInput:
     def _wanted(self) -> set[Offer]:
         direct = self._offer(self.topic)
         if not direct:
-            self._unoffered_at, self._heard = time.monotonic(), False
-        elif self._heard or time.monotonic() - self._unoffered_at < PATIENCE_S:
+            self._silent_since = time.monotonic()
+        elif time.monotonic() - self._silent_since < PATIENCE_S:
             return direct  # a reader of /compressed would make the driver encode for nothing
         return direct | self._offer(self.topic + COMPRESSED)
 
@@ -72,11 +71,11 @@ class ImageInput:
 
     def _on_message(self, topic: str, message: Any) -> None:
         """While both forms are subscribed, a frame that arrives twice is taken once."""
+        now = time.monotonic()
         if topic == self.topic:
-            is_copy = not self._heard and message.header == self._last_compressed_header
-            self._heard = True
-        else:
-            is_copy = self._heard
-            self._last_compressed_header = message.header
-        if not is_copy:
-            self._receive(message)
+            self._silent_since = now
+        last_topic, last_header, last_at = self._last
+        if topic != last_topic and message.header == last_header and now - last_at < PATIENCE_S:
+            return
+        self._last = topic, message.header, now
+        self._receive(message)

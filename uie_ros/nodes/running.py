@@ -26,6 +26,9 @@ def run(make_node: Callable[[], Node], work: Callable[[Any], None] = rclpy.spin)
     node = None
     try:
         rclpy.init()
+    except Exception as error:  # rclpy has no public name for these
+        sys.exit(f"error: check the arguments after --ros-args: {' '.join(str(error).split())}")
+    try:
         node = make_node()
         work(node)
     except (KeyboardInterrupt, ExternalShutdownException):

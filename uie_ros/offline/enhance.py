@@ -1,5 +1,6 @@
 """`uie enhance`: a picture, a folder or a video."""
 
+import logging
 from pathlib import Path
 
 from uie_ros.camera.enhancer import Enhancer
@@ -8,6 +9,8 @@ from uie_ros.io.atomic import check_outputs
 from uie_ros.io.images import is_image, list_images, read_rgb, write_image
 from uie_ros.io.video import VideoReader, is_video, write_video
 from uie_ros.offline.batch import Report, for_each, unreported
+
+logger = logging.getLogger(__name__)
 
 
 def enhance_path(
@@ -22,6 +25,8 @@ def enhance_path(
     if is_video(source) and not source.is_dir():
         return _enhance_video(enhance, source, output, overwrite, report)
     pictures = list_images(source)
+    for video in filter(is_video, source.iterdir() if source.is_dir() else []):
+        logger.warning("%s is left out: give a video by its own name", video)
     if not source.is_dir() and output.suffix and not output.is_dir():
         targets = {source: output}
     elif is_image(output) or output.is_file():
@@ -41,7 +46,7 @@ def _enhance_video(
         output = output / f"{source.stem}.mp4"
     check_outputs([output], [source], overwrite=overwrite)
     count = 0
-    with write_video(output, reader.rate, sound_from=source) as writer:
+    with write_video(output, reader.rate, source, reader.pixel_aspect) as writer:
         for count, (time_s, frame) in enumerate(reader, 1):
             writer.write(time_s, enhance(frame, time_s))
             report(count, max(count, reader.length))

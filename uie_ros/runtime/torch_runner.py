@@ -1,5 +1,6 @@
 """The `cuda` backend: a bundle's torch module on the GPU."""
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from safetensors.torch import load_file
 from uie_ros import networks
 from uie_ros.errors import BackendError
 from uie_ros.runtime.bundle import WEIGHTS, Arrays, Bundle
+
+_FLAGS_LOCK = threading.Lock()  # cuDNN's flags belong to the whole process
 
 
 class TorchRunner:
@@ -26,7 +29,7 @@ class TorchRunner:
     def __call__(self, inputs: Arrays) -> NDArray[Any]:
         tensors = {name: self._upload(values) for name, values in inputs.items()}
         # TF32 keeps 10 bits, which a dark frame's gain turns into several grey levels.
-        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        with _FLAGS_LOCK, torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             return self._download(self._network(**tensors))
 
     def round_trip(self, values: NDArray[Any]) -> NDArray[Any]:

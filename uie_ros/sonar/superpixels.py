@@ -1,7 +1,8 @@
 """SLIC superpixels, and their vote on the network's probabilities.
 
 scikit-image's SLIC rescales each picture and places its seeds by the picture's size. This one
-depends only on the pixels nearby, so overlapping tiles agree.
+depends only on the pixels nearby, so overlapping tiles agree. It does without fast math, whose
+rounding differs between a fresh compile and a cached one.
 """
 
 import numpy as np
@@ -15,7 +16,7 @@ COMPACTNESS = 0.25  # the difference in echo that counts as much as one spacing
 ITERATIONS = 2
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def slic(picture: Floats) -> NDArray[np.int32]:
     """Each pixel's superpixel, chosen among the four seeds around it."""
     height, width = picture.shape
@@ -53,7 +54,7 @@ def slic(picture: Floats) -> NDArray[np.int32]:
     return segments
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def vote(probabilities: Floats, segments: NDArray[np.int32]) -> Floats:
     """Move each pixel toward its superpixel's mean probabilities, as far as it is unsure."""
     classes, height, width = probabilities.shape

@@ -13,20 +13,24 @@ from uie_ros.training.datasets import Example, Frame
 
 Pair = tuple[Frame, Frame]
 Examples = dict[str, list[Example]]  # by role
+Source = Callable[[Generator, Examples], Pair]
 SYNTHETIC_SIZE = (160, 160)
+INKS = ((255, 255, 255), (190, 190, 190), (255, 255, 0), (255, 140, 0), (0, 255, 0), (0, 0, 0))
 
 
 def _view(rng: Generator, examples: list[Example], size: tuple[int, int] | None) -> Example:
     """A random crop of a random example, perhaps mirrored, at `size` or as it is."""
     example = examples[rng.integers(len(examples))]
     shape = np.array(example[0].shape[:2])
-    height, width = extent = np.ceil(shape * rng.uniform(0.6, 1.2, 2).clip(max=1)).astype(int)
+    height, width = extent = np.ceil(shape * rng.uniform(0.65, 1.2, 2).clip(max=1)).astype(int)
     top, left = rng.integers(shape - extent + 1)
     views = [picture[top : top + height, left : left + width] for picture in example]
     if size:
         views = [cv2.resize(view, size) for view in views]
     if rng.random() < 0.5:
         views = [cv2.flip(view, 1) for view in views]
+    if rng.random() < 0.25:
+        views = [cv2.flip(view, 0) for view in views]
     if rng.random() < 0.1:
         views = [cv2.transpose(view) for view in views]
     return tuple(np.ascontiguousarray(view) for view in views)
@@ -62,19 +66,6 @@ def hazier(rng: Generator, examples: Examples) -> Pair:
     return _hazier(rng, frame), target
 
 
-def mixed(rng: Generator, examples: Examples) -> Pair:
-    """One real pair's scene, partly in the colours of another pair's water."""
-    frame, target = real(rng, examples)
-    other_frame, other_target = (
-        _light(picture).reshape(-1, 3) for picture in _view(rng, examples["pairs"], (24, 24))
-    )
-    terms = np.c_[other_target, np.ones(len(other_target))]
-    ridge = 0.3 * np.diag([1, 1, 1, 0])
-    water = np.linalg.solve(terms.T @ terms + ridge, terms.T @ other_frame).T * [1, 1, 1, 255]
-    share = rng.uniform(0.2, 1)
-    return cv2.addWeighted(cv2.transform(target, water), share, frame, 1 - share, 0), target
-
-
 def _scene(rng: Generator, examples: Examples) -> tuple[Frame, Picture]:
     """A clear picture, and how far each pixel is, from 0 to 1."""
     role = rng.choice([role for role in ("pairs", "pairs", "rgbd", "clear") if examples[role]])
@@ -106,23 +97,22 @@ def clear(rng: Generator, examples: Examples) -> Pair:
     return frame, frame
 
 
-def _exposed(target: Frame, level: float) -> Frame:
-    """References of dark pairs vary in brightness at random, which no model can learn."""
-    mean = max(np.mean(cv2.mean(target)[:3]), 1) / 255
-    wanted = mean + 0.5 * (level - mean)
-    lift = wanted * (1 - mean) / (mean * (1 - wanted) + 1e-6)
+def _lifted(frame: Frame, slope: float) -> Frame:
     levels = np.linspace(0, 1, 256)[:, None].repeat(3, 1)
-    return _mapped(target, lift * levels / (1 + (lift - 1) * levels))
+    return _mapped(frame, slope * levels / (1 + (slope - 1) * levels))
 
 
 def dark(rng: Generator, examples: Examples) -> Pair:
     frame, target = _view(rng, examples["dark"], None)
-    return frame, _exposed(target, 0.46)
+    return frame, target
 
 
 def darkened(rng: Generator, examples: Examples) -> Pair:
-    frame, target = _view(rng, examples["pairs"], SYNTHETIC_SIZE)
-    light = _light(frame) * np.float32(log_uniform(rng, 0.06, 0.6))
+    """Underwater pairs are soft, so sharp scenes join them, or edges would be smoothed too."""
+    role = "clear" if examples["clear"] and rng.random() < 0.3 else "pairs"
+    view = _view(rng, examples[role], SYNTHETIC_SIZE)
+    frame, target = view[0], view[-1]
+    light = _light(frame) * np.float32(log_uniform(rng, 0.05, 0.45))
     return capture(light, rng, log_uniform(rng, 0.4, 3), rng.uniform(0, 6)), target
 
 
@@ -140,7 +130,7 @@ def lamp_lit(rng: Generator, examples: Examples) -> Pair:
 
 
 def deep(rng: Generator, examples: Examples) -> Pair:
-    """A real lamp-lit frame, with less of a cast and lifted between its blacks and highlights."""
+    """A real lamp-lit frame, with less cast, and more light and relief in its middle tones."""
     (frame,) = _view(rng, examples["deep"], (256, 256))
     if rng.random() < 0.5:
         frame = cv2.transform(frame, np.diag(np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.06, 3))))
@@ -148,8 +138,23 @@ def deep(rng: Generator, examples: Examples) -> Pair:
     levels = np.linspace(0, 1, 256)[:, None]
     balance = (means.mean() / means) ** 0.7
     balanced = levels * balance / (1 + (balance - 1) * levels)
-    curves = 0.96 * balanced + 0.5 * balanced * (1 - balanced) * (1 - np.exp(-6 * balanced))
-    return frame, _mapped(frame, curves)
+    light = _light(_mapped(frame, balanced))
+    around = _blurred_widely(light, 12)
+    lit = (1 - np.exp(-8 * around)) * (1 - around)
+    target = 0.96 * light + lit * (0.4 * around + 1.3 * (light - around))
+    return frame, capture(np.minimum(target, np.maximum(_light(frame), 0.95)), rng)
+
+
+def _blurred_widely(light: Picture, cells: int) -> Picture:
+    small = cv2.resize(light, (cells, cells), interpolation=cv2.INTER_AREA)
+    return cv2.resize(small, light.shape[1::-1])
+
+
+def dim(rng: Generator, examples: Examples) -> Pair:
+    """A real underexposed photograph, lifted by a curve that leaves its highlights whole."""
+    (frame,) = _view(rng, examples["dim"], (256, 256))
+    mean = max(np.mean(cv2.mean(frame)[:3]), 1) / 255
+    return frame, _lifted(frame, np.clip(0.7 / mean, 1.5, 12))
 
 
 def turbid(rng: Generator, examples: Examples) -> Pair:
@@ -157,9 +162,9 @@ def turbid(rng: Generator, examples: Examples) -> Pair:
     (frame,) = _view(rng, examples["turbid"], (256, 192))
     light = _light(frame)
     mean = np.array(cv2.mean(light)[:3], np.float32)
-    veil = cv2.resize(cv2.resize(light, (4, 4), interpolation=cv2.INTER_AREA), light.shape[1::-1])
+    veil = _blurred_widely(light, 4)
     detail = light - mean - 0.5 * (veil - mean)
-    detail += 0.8 * (light - cv2.GaussianBlur(light, (5, 5), 0))
+    detail += 1.0 * (light - cv2.GaussianBlur(light, (5, 5), 0))
     grey = cv2.transform(detail, np.array([[0.2, 0.5, 0.3]]))[..., None]
     # Water has flattened the red, so the channels are matched to grey before their colour counts.
     slopes = (detail * grey).mean((0, 1)) / (np.square(grey).mean() + 1e-6)
@@ -170,8 +175,8 @@ def turbid(rng: Generator, examples: Examples) -> Pair:
 
 def black(rng: Generator, examples: Examples) -> Pair:
     """Open water with no light: noise on a faint, even glow."""
-    level = log_uniform(rng, 2, 25) / 255 * np.exp(rng.normal(0, 0.2, 3))
-    glow = 1 + rng.uniform(0, 0.25) * random_field(rng, SYNTHETIC_SIZE, 120)[..., None]
+    level = log_uniform(rng, 2, 20) / 255 * np.exp(rng.normal(0, 0.2, 3))
+    glow = 1 + rng.uniform(0, 0.12) * random_field(rng, SYNTHETIC_SIZE, 120)[..., None]
     light = (glow * level).astype(np.float32)
     return capture(light, rng, log_uniform(rng, 0.7, 5)), capture(light, rng)
 
@@ -180,7 +185,7 @@ def with_text(rng: Generator, frame: Frame) -> Frame:
     """A copy with a vehicle's burnt-in readings, which the colours must learn to ignore."""
     frame = frame.copy()
     height, width = frame.shape[:2]
-    colour = [(255, 255, 255), (255, 255, 0), (0, 255, 0), (220, 220, 220)][rng.integers(4)]
+    colour = INKS[rng.integers(len(INKS))]
     for _ in range(rng.integers(1, 4)):
         corner = int(rng.uniform(0, 0.6) * width), int(rng.choice([0.07, 0.14, 0.96]) * height)
         text = f"DEPTH {rng.uniform(0, 999):.1f} HDG {rng.integers(360)}"
@@ -190,16 +195,20 @@ def with_text(rng: Generator, frame: Frame) -> Frame:
 
 
 # Each source, and the roles of which it needs one.
-SOURCES: dict[Callable[[Generator, Examples], Pair], tuple[str, ...]] = {
+SOURCES: dict[Source, tuple[str, ...]] = {
     real: ("pairs",),
     hazier: ("pairs",),
-    mixed: ("pairs",),
     jerlov: ("pairs",),
     clear: ("clear", "rgbd"),
     dark: ("dark",),
     darkened: ("pairs",),
     lamp_lit: ("pairs",),
     deep: ("deep",),
+    dim: ("dim",),
     turbid: ("turbid",),
     black: ("pairs",),
 }
+
+
+def sources_for(examples: Examples) -> list[Source]:
+    return [source for source, roles in SOURCES.items() if any(map(examples.get, roles))]

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
 
 from uie_ros.errors import InputError
 from uie_ros.io.images import list_images, read_rgb
@@ -16,6 +17,7 @@ Example = tuple[Frame, ...]  # pictures of one scene, all of one size
 
 LONGEST_SIDE = 640
 SAME_SCENE = 0.85  # correlation of two thumbnails
+SAME_WATER = 0.045  # distance between two palettes, as between two views from one dive
 
 
 def load_examples(folders: Sequence[Path], parts: Sequence[str] = ("",)) -> list[Example]:
@@ -49,7 +51,9 @@ def split_by_scene(examples: list[Example], share: float) -> tuple[list[Example]
     if not wanted:
         return examples, []
     looks = np.array([_look(example[0]) for example in examples])
-    count, scenes = connected_components(looks @ looks.T > SAME_SCENE, directed=False)
+    palettes = np.array([_palette(example[0]) for example in examples])
+    alike = (looks @ looks.T > SAME_SCENE) | (cdist(palettes, palettes) < SAME_WATER)
+    count, scenes = connected_components(alike, directed=False)
     held = np.zeros(len(examples), bool)
     for scene in np.random.default_rng(0).permutation(count):
         members = scenes == scene
@@ -65,3 +69,9 @@ def _look(picture: Frame) -> NDArray[np.float32]:
     small = cv2.resize(picture, (12, 12), interpolation=cv2.INTER_AREA).astype(np.float32)
     centred = (small - small.mean((0, 1))).ravel()
     return centred / (np.linalg.norm(centred) + 1e-6)
+
+
+def _palette(picture: Frame) -> NDArray[np.floating]:
+    """Each channel's quantiles, as a unit vector, so that exposure does not count."""
+    quantiles = np.percentile(picture[::4, ::4], [5, 25, 50, 75, 95], axis=(0, 1)).ravel() + 1
+    return quantiles / np.linalg.norm(quantiles)

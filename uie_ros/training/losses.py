@@ -1,12 +1,14 @@
 """Losses on N x C x H x W pictures of 0 to 1. Each gives one value a picture."""
 
+import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional
 
 
-def root_mean_square(result: Tensor, target: Tensor) -> Tensor:
-    return ((result - target).square().mean((1, 2, 3)) + 1e-5).sqrt()
+def log_error(result: Tensor, target: Tensor) -> Tensor:
+    """Falls as PSNR rises, up to 37 dB. A reference that nothing can match pulls little."""
+    return ((result - target).square().mean((1, 2, 3)) + 2e-4).log()
 
 
 def block_ssim(result: Tensor, target: Tensor, block: int) -> Tensor:
@@ -26,6 +28,15 @@ def block_ssim(result: Tensor, target: Tensor, block: int) -> Tensor:
 def roughness(values: Tensor) -> Tensor:
     """The mean square step between neighbours."""
     return values.diff(dim=2).square().mean((1, 2, 3)) + values.diff(dim=3).square().mean((1, 2, 3))
+
+
+def magenta(result: Tensor, frame: Tensor) -> Tensor:
+    """How far red and blue both stand over green, beyond the frame's own: too much correction."""
+
+    def excess(picture: Tensor) -> Tensor:
+        return (torch.minimum(picture[:, 0], picture[:, 2]) - picture[:, 1]).relu()
+
+    return (excess(result) - excess(frame) - 0.02).relu().mean((1, 2))
 
 
 def self_colour(result: Tensor, dark: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from uie_ros.camera.fused_pass import apply_grid
 from uie_ros.camera.grid import COLOUR, LIFT, NODES, node_positions
 from uie_ros.camera.survey import take_survey
 from uie_ros.errors import InputError
-from uie_ros.metrics import psnr, ssim
+from uie_ros.metrics import psnr
 from uie_ros.networks.apply_grid import shade
 from uie_ros.networks.grid_predictor import GridPredictor
 from uie_ros.networks.patch_critic import PatchCritic
@@ -20,14 +20,15 @@ from uie_ros.runtime.bundle import Arrays
 from uie_ros.simulation.fields import random_field
 from uie_ros.simulation.water import capture, submerge
 from uie_ros.training import losses
-from uie_ros.training.camera_pairs import SOURCES, with_text
+from uie_ros.training.camera_pairs import sources_for, with_text
 from uie_ros.training.datasets import Frame, load_examples, split_by_scene
 from uie_ros.training.recipe import Batch, Data, Recipe, Settings
 
 # The loss looks at a lattice of small patches at full resolution: true noise and sharpness,
 # for the price of a thumbnail.
 PATCH = 5
-PATCHES = 10
+PATCHES = 8
+VALIDATION_VIEWS = 300
 PARTS = {
     "pairs": ("input", "reference"),
     "dark": ("input", "reference"),
@@ -35,32 +36,38 @@ PARTS = {
     "clear": ("",),
     "turbid": ("",),
     "deep": ("",),
+    "dim": ("",),
 }
 
 
 @dataclass(frozen=True)
 class RealtimeSettings(Settings):
-    width: int = 16
+    width: int = 24
+    members: int = 3
     attenuation_input: bool = True
-    validation_share: float = 0.12
+    validation_share: float = 0.07
     # Weights of the losses.
+    error: float = 0.025
+    dark_distance: float = 1.0
     ssim: float = 0.15
-    roughness: float = 0.3
+    roughness: float = 0.1
     burn: float = 1.0
+    magenta: float = 0.5
+    bend: float = 0.02
     self_colour: float = 0.0
     adversarial: float = 0.0
     # Shares of the sources in `camera_pairs`.
-    real: float = 0.28
-    hazier: float = 0.17
-    mixed: float = 0.08
-    jerlov: float = 0.07
-    clear: float = 0.11
-    dark: float = 0.12
-    darkened: float = 0.04
+    real: float = 0.42
+    hazier: float = 0.16
+    jerlov: float = 0.06
+    clear: float = 0.07
+    dark: float = 0.17
+    darkened: float = 0.05
     lamp_lit: float = 0.03
-    deep: float = 0.04
+    deep: float = 0.03
+    dim: float = 0.015
     turbid: float = 0.05
-    black: float = 0.01
+    black: float = 0.005
 
 
 class RealtimeRecipe(Recipe):
@@ -68,7 +75,7 @@ class RealtimeRecipe(Recipe):
     network_name = "grid_predictor"
     roles = tuple(PARTS)
     defaults = RealtimeSettings(
-        steps=30000, batch=32, learning_rate=3e-3, weight_decay=0.05, pool=4096, fresh=8
+        steps=15000, batch=72, learning_rate=3e-3, weight_decay=0.15, pool=4096, fresh=8
     )
 
     def __init__(self, data: Data, settings: RealtimeSettings) -> None:
@@ -82,11 +89,12 @@ class RealtimeRecipe(Recipe):
             split = split_by_scene(examples, min(settings.validation_share, 0.5))
             self.examples[role], self.held_out[role] = split
         self.counts = {role: len(examples) for role, examples in self.examples.items()}
-        self.sources = [s for s, roles in SOURCES.items() if any(map(self.counts.get, roles))]
+        self.sources = sources_for(self.examples)
         shares = np.array([getattr(settings, source.__name__) for source in self.sources])
         self.shares = shares / shares.sum()
         self.network_settings = {
             "width": settings.width,
+            "members": settings.members,
             "attenuation_input": settings.attenuation_input,
         }
         self.network = GridPredictor(**self.network_settings)
@@ -116,14 +124,19 @@ class RealtimeRecipe(Recipe):
         result = torch.lerp(unclipped, unclipped.clamp(0, 1), 0.9)
         burnt = (unclipped - frame.clamp(min=0.95)).relu().mean((1, 2, 3))
         loss = (
-            losses.root_mean_square(result, target)
+            weights.error * losses.log_error(result, target)
             + weights.ssim * (1 - losses.block_ssim(result, target, PATCH))
-            + weights.roughness
-            * losses.roughness(torch.cat([grid[:, LIFT:COLOUR].log1p(), grid[:, COLOUR:]], 1))
+            + weights.roughness * losses.roughness(_comparable(grid))
             + weights.burn * burnt
+            + weights.magenta * losses.magenta(result, frame)
+            # A bent tone curve moves blurred edges, so plain gain is better where it will do.
+            + weights.bend * grid[:, LIFT].log1p().mean((1, 2))
         )
+        is_dark = frame.mean((1, 2, 3)) < 0.15
+        # Dark frames start far from their targets, where the logarithm pulls little.
+        distance = (result - target).abs().mean((1, 2, 3))
+        loss = loss + weights.dark_distance * is_dark * distance
         if weights.self_colour:
-            is_dark = frame.mean((1, 2, 3)) < 0.15
             loss = loss + weights.self_colour * is_dark * losses.self_colour(result, frame)
         if self.critic is not None:
             small_result, small_target = (functional.avg_pool2d(p, 2) for p in (result, target))
@@ -132,17 +145,13 @@ class RealtimeRecipe(Recipe):
         return loss.mean()
 
     def validate(self) -> dict[str, float]:
-        pairs = {
-            "pairs": [[cv2.resize(p, (256, 256)) for p in pair] for pair in self.held_out["pairs"]],
-            "dark": [list(pair) for pair in self.held_out["dark"]],
-            "clear": [[one[0], one[0]] for one in self.held_out["rgbd"] + self.held_out["clear"]],
-        }
+        """Each source's PSNR, on the same views of the scenes that were set aside."""
         scores = {}
-        for role, held_out in pairs.items():
-            results = [(self._enhanced(frame), target) for frame, target in held_out]
-            for metric in (psnr, ssim) if results else ():
-                mean = np.mean([metric(*result) for result in results])
-                scores[f"{role}_{metric.__name__}"] = float(mean)
+        for source in sources_for(self.held_out):
+            rng = np.random.default_rng(0)
+            pairs = (source(rng, self.held_out) for _ in range(VALIDATION_VIEWS))
+            each = [min(psnr(self._enhanced(frame), target), 60) for frame, target in pairs]
+            scores[f"{source.__name__}_psnr"] = float(np.mean(each))
         return scores
 
     def _enhanced(self, frame: Frame) -> Frame:
@@ -153,6 +162,13 @@ class RealtimeRecipe(Recipe):
         rng = np.random.default_rng(0)
         scene = np.stack([0.5 + 0.2 * random_field(rng, (128, 128), 12) for _ in range(3)], -1)
         return take_survey(capture(submerge(scene, 4, "3", (0.1, 0.5, 0.4)), rng, 1)).inputs()
+
+
+def _comparable(grid: Tensor) -> Tensor:
+    """Lift and colour terms in units that do not grow with a dark frame's gain."""
+    colour = grid[:, COLOUR:]
+    size = colour.detach().square().mean((1, 2, 3), keepdim=True).sqrt()
+    return torch.cat([grid[:, LIFT:COLOUR].log1p(), colour / (2 * size).clamp(min=1)], 1)
 
 
 def _patch_lines(rng: np.random.Generator, size: int) -> np.ndarray:

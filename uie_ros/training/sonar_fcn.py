@@ -33,7 +33,7 @@ class SonarRecipe(Recipe):
     network_name = "sonar_fcn"
     roles = ("seabed",)
     defaults = SonarSettings(
-        steps=20000, batch=12, learning_rate=4e-3, weight_decay=0.05, pool=2048, fresh=3
+        steps=12000, batch=12, learning_rate=4e-3, weight_decay=0.05, pool=2048, fresh=3
     )
     shape_ranges = {"echoes": [[1, 1, side, side] for side in (STRIDE, 512, LARGEST)]}  # noqa: RUF012
 

@@ -8,7 +8,7 @@ import torch
 
 from uie_ros.errors import InputError
 from uie_ros.io.atomic import check_outputs
-from uie_ros.runtime.bundle import CARD
+from uie_ros.runtime.bundle import CARD, GRAPH, PROBE, WEIGHTS
 from uie_ros.training.checkpoint import Checkpoint
 from uie_ros.training.export import write_bundle
 from uie_ros.training.loop import fit
@@ -37,7 +37,7 @@ def train(
     settings = recipe_type.defaults.changed(changes)
     data = _by_role(folders, recipe_type.roles)
     output = output.resolve()
-    if output.exists() and not (output / CARD).exists() and any(output.iterdir()):
+    if output.exists() and {path.name for path in output.iterdir()} - {CARD, GRAPH, PROBE, WEIGHTS}:
         raise InputError(f"{output} holds other files: give the bundle a folder of its own")
     check_outputs([output / CARD], [], overwrite=overwrite)
     torch.manual_seed(seed)
