@@ -92,6 +92,13 @@ def test_a_dark_noisy_frame_is_smoothed_as_it_is_lifted(enhance):
     assert grain(result) < 0.6 * gain * grain(dark)
 
 
+@pytest.mark.parametrize("radius", [4, 12, 40])
+@pytest.mark.parametrize("share", [1, 3])
+def test_a_lamp_in_a_dark_frame_stays_bright(enhance, radius, share):
+    lit = cv2.circle(frame("dark") // share, (320, 180), radius, (215, 215, 215), -1)
+    assert enhance(lit)[180, 320].min() > 170
+
+
 @pytest.mark.parametrize("contrast", [0, 1])
 @pytest.mark.parametrize("water", ["blue", "dark"])
 def test_grey_stays_grey(enhance, water, contrast):

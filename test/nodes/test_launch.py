@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 import yaml
@@ -54,7 +55,7 @@ def test_the_launch_file_runs_a_replay_with_the_users_settings(rig, tmp_path):
 def test_the_parameter_file_and_the_docs_hold_every_default(node):
     stored = yaml.safe_load((CONFIG / "auv_pipeline.yaml").read_text())[f"/**/{node}"]
     assert stored["ros__parameters"] == {p.name: p.default for p in NODES[node] if p.default != ""}
-    docs = (CONFIG.resolve().parent / "docs/nodes.md").read_text()
+    docs = (Path(__file__).parents[2] / "docs/nodes.md").read_text()
     assert [p.name for p in NODES[node] if p.table_row() not in docs] == []
 
 

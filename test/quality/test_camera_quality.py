@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from samples import noise
 
 from uie_ros.io.images import list_images, read_rgb
 from uie_ros.io.video import VideoReader
@@ -70,6 +71,10 @@ def test_lamp_lit_frames_neither_burn_nor_lift_black_water(enhance, data, figure
     black = figure("oceandark black water", results[peaks < 10].mean())
     assert after <= before + 1
     assert black <= 20
+
+
+def test_noise_alone(enhance, figure):
+    assert figure("noise of mean 5", enhance(noise((720, 1280, 3), 5, 2)).mean()) <= 12
 
 
 def test_clear_scenes_left_out_of_training_stay_as_they_are(enhance, data, figure):

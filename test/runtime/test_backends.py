@@ -7,6 +7,7 @@ from uie_ros.runtime import backends
 from uie_ros.runtime.torch_runner import TorchRunner
 from uie_ros.simulation.dive import waterfall
 
+ABSENT = ("installed", "usable GPU", "cannot use a GPU", "NoDevice", "InsufficientDriver")
 real_load = backends._load
 
 
@@ -35,9 +36,7 @@ def test_on_a_real_gpu(backend):
     try:
         Segmenter(backend=backend)
     except UieError as error:
-        if not any(
-            cause in str(error) for cause in ("installed", "usable GPU", "cannot use a GPU")
-        ):
+        if not any(cause in str(error) for cause in ABSENT):
             raise
         pytest.skip(str(error))
     assert_matches_cpu(backend)

@@ -7,7 +7,8 @@ from torch.nn import functional
 from uie_ros.networks.apply_grid import tone
 from uie_ros.networks.blocks import convolution
 
-SUMMARY = 28
+QUANTILES = 9  # of each channel, rising
+SUMMARY = 3 * QUANTILES + 1  # and the noise
 # Detail and its limit; lift and exposure, each with a share that follows darkness; then, for each
 # output channel: a colour mix, the same in units of each input's spread, square, offset, and a pull
 # toward mid-grey.
@@ -87,7 +88,7 @@ class GridPredictor(nn.Module):
             controls = torch.cat([member(*share) for member, *share in zip(*shares, strict=True)])
         else:
             controls = torch.stack([member(maps, numbers) for member in self.members]).mean(0)
-        return self._grid(controls.contiguous(), thumbnail, summary[:, -1:, None, None])
+        return self._grid(controls.contiguous(), thumbnail, summary[:, :, None, None])
 
     def _features(self, thumbnail: Tensor) -> Tensor:
         rgb = thumbnail[:, :3]
@@ -97,22 +98,29 @@ class GridPredictor(nn.Module):
             maps.append(4 * red_attenuation(rgb))
         return torch.cat(maps, 1).contiguous(memory_format=torch.channels_last)
 
-    def _grid(self, controls: Tensor, thumbnail: Tensor, noise: Tensor) -> Tensor:
+    def _grid(self, controls: Tensor, thumbnail: Tensor, summary: Tensor) -> Tensor:
         """Controls are relative to the frame's own mean and spread, so they suit any water."""
         detail, limit, fixed, by_darkness, *colour_controls = controls.split(CONTROLS, 1)
         mix, stretch, square, offset, pull = colour_controls
-        limit = (2 * noise + 1 / 255) * (2 * limit).clamp(-1, 1.5).exp()
+        limit = (2 * summary[:, -1:] + 1 / 255) * (2 * limit).clamp(-1, 1.5).exp()
         small = functional.avg_pool2d(thumbnail[:, :3], 4)
         signal = _signal_present(thumbnail)
         darkness = -(small.mean((1, 2, 3), keepdim=True) + 0.004).log()
         log_gains = functional.softplus(4 * (fixed + by_darkness * darkness) - 2) / 4
         slope, exposure = (signal * log_gains.clamp(max=MOST_LOG_GAIN)).exp().chunk(2, 1)
-        lift = slope - 1
+        # Gain that would burn the highlights moves into the tone curve, which keeps white at white.
+        highlight = summary[:, QUANTILES - 1 :: QUANTILES].amax(1, keepdim=True) + 1e-3
+        gain = slope * exposure
+        slope = torch.maximum(slope, gain + 1 - 1 / highlight)
+        lift, exposure = slope - 1, gain / slope
         mean, spread = _mean_and_spread(exposure * tone(small, lift))
         by_channel = (-1, 3, 3, *small.shape[2:])
         per_spread = (0.15 / (spread + 0.03))[:, None]
         change = mix.reshape(by_channel) + stretch.reshape(by_channel) * per_spread
         change, square = signal[:, None] * change, signal * square
+        # A parabola that turned over short of white would make a lamp in a dark frame black.
+        slopes = torch.minimum(change.sum(2), (change * self.identity).sum(2)) + 1
+        square = torch.maximum(square, -0.5 * slopes.relu() / ((exposure - mean).relu() + 0.05))
         offset = signal * (0.3 * offset + pull * (0.45 - mean))
         offset = offset - (change * mean[:, None]).sum(2) + square * mean * mean
         matrix = change + self.identity * (1 - 2 * square * mean)[:, :, None]

@@ -53,6 +53,9 @@ def _hazier(rng: Generator, frame: Frame) -> Frame:
     clarity = rng.uniform(0.45, 1) ** rng.uniform(0.8, 1.25, 3)
     balance = np.exp(rng.normal(0, 0.1) + rng.normal(0, [0.15, 0.06, 0.12]))
     curves = (veil + (levels ** log_uniform(rng, 0.85, 1.2) - veil) * clarity) * balance
+    if rng.random() < 0.15:  # a camera that saturates the water's colour crushes red or blue
+        crushed = [[1, 0, 0], [0, 0, 1], [1, 0, 1]][rng.integers(3)] * (own < own[1])
+        curves -= crushed * own * rng.uniform(0.4, 1.1, 3)
     return _mapped(frame, curves)
 
 
@@ -170,7 +173,7 @@ def turbid(rng: Generator, examples: Examples) -> Pair:
     slopes = (detail * grey).mean((0, 1)) / (np.square(grey).mean() + 1e-6)
     gain = np.float32(min(0.17 / (grey.std() + 1e-3), 5))
     target = 0.46 + 0.12 * (mean - mean.mean()) + gain * (grey + 0.7 * (detail - slopes * grey))
-    return (_hazier(rng, frame) if rng.random() < 0.3 else frame), capture(target, rng)
+    return (_hazier(rng, frame) if rng.random() < 0.4 else frame), capture(target, rng)
 
 
 def black(rng: Generator, examples: Examples) -> Pair:

@@ -45,19 +45,19 @@ class RealtimeSettings(Settings):
     width: int = 24
     members: int = 3
     attenuation_input: bool = True
-    validation_share: float = 0.07
+    validation_share: float = 0.05
     # Weights of the losses.
     error: float = 0.025
     dark_distance: float = 1.0
     ssim: float = 0.15
     roughness: float = 0.1
-    burn: float = 1.0
-    magenta: float = 0.5
+    burn: float = 1.5
+    magenta: float = 0.7
     bend: float = 0.02
     self_colour: float = 0.0
     adversarial: float = 0.0
     # Shares of the sources in `camera_pairs`.
-    real: float = 0.42
+    real: float = 0.45
     hazier: float = 0.16
     jerlov: float = 0.06
     clear: float = 0.07
@@ -75,7 +75,7 @@ class RealtimeRecipe(Recipe):
     network_name = "grid_predictor"
     roles = tuple(PARTS)
     defaults = RealtimeSettings(
-        steps=15000, batch=72, learning_rate=3e-3, weight_decay=0.15, pool=4096, fresh=8
+        steps=17000, batch=72, learning_rate=3e-3, weight_decay=0.15, pool=4096, fresh=8
     )
 
     def __init__(self, data: Data, settings: RealtimeSettings) -> None:
