@@ -43,26 +43,31 @@ def _bars(
         top, bottom = _bar(rows, top), _bar(rows[::-1], bottom)
         columns = frame[top : len(frame) - bottom].transpose(1, 0, 2)
         left, right = _bar(columns, left), _bar(columns[::-1], right)
+        if not left and not right:
+            break
     return top, bottom, left, right
 
 
 @njit(cache=True, nogil=True)
 def _bar(lines: NDArray[np.uint8], known: int) -> int:
     """How many of the first lines are a bar. Dark water fades in; a bar ends in a straight step."""
-    level = 0
-    while level <= BLACK and _share_above(lines, 0, level) > 0.5:
-        level += 1
-    if level > BLACK:
+    if _share_above(lines, 0, BLACK) > 0.5:
         return 0
+    level = 0
+    while _share_above(lines, 0, level) > 0.5:
+        level += 1
     deepest = int(0.4 * len(lines))
     depth, text = 0, 0.0
-    while depth < deepest and _share_above(lines, depth, level + RIPPLE) < 0.6:
-        text += _share_above(lines, depth, level + 3 * STEP)
-        depth += 1
-        if known and depth == known and text <= MOST_TEXT * depth:
-            return known
+    for stride in (RINGING, 1):  # a dark frame may look like a bar all the way in
+        while depth + stride <= (known or deepest) and (
+            _share_above(lines, depth + stride - 1, level + RIPPLE) < 0.6
+        ):
+            text += stride * _share_above(lines, depth + stride - 1, level + 3 * STEP)
+            depth += stride
     if text > MOST_TEXT * depth or not depth:
         return 0
+    if depth == known:
+        return known
     for start in range(max(depth, 2), min(depth + RINGING, deepest)):
         steps = 0
         for sample in range(SAMPLES):

@@ -34,7 +34,10 @@ STRIP = 128  # pixels whose coefficients fit the first-level cache together
 BLOCK = 12  # rows
 PIXELS_PER_THREAD = 100_000  # below this, waking a thread costs more than it saves
 
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+# Without "arcp": a true division is faster than a reciprocal that must then be refined.
+FAST_MATH = {"nnan", "ninf", "nsz", "contract", "reassoc"}
+
+kernel = njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
 inlined = njit(inline="always")
 
 

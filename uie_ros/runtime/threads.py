@@ -12,7 +12,7 @@ from itertools import pairwise
 
 from numba import config
 
-PARTS_PER_THREAD = 4  # so that a thread whose core is busy leaves its work to the others
+PARTS_PER_THREAD = 2  # so that a thread whose core is busy leaves its work to the others
 
 
 def thread_count(wanted: int = 0) -> int:
