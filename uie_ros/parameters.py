@@ -33,12 +33,6 @@ class Parameter(Generic[Value]):
             raise InputError(f"{self.name} must be {self.allowed}, not {value!r}")
         return kind(value)
 
-    def table_row(self) -> str:
-        """This parameter's line in docs/nodes.md."""
-        default = f"`{str(self.default).lower()}`" if self.default != "" else ""
-        live = " Changes live." if self.live else ""
-        return f"| `{self.name}` | {default} | {self.allowed} | {self.help}{live} |"
-
     @property
     def allowed(self) -> str:
         if self.choices:

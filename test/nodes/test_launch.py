@@ -51,12 +51,18 @@ def test_the_launch_file_runs_a_replay_with_the_users_settings(rig, tmp_path):
     assert gap(picture_of(results[0]), Enhancer(strength=0.5)(frame())) <= 1
 
 
+def table_row(parameter):
+    default = f"`{str(parameter.default).lower()}`" if parameter.default != "" else ""
+    live = " Changes live." if parameter.live else ""
+    return f"| `{parameter.name}` | {default} | {parameter.allowed} | {parameter.help}{live} |"
+
+
 @pytest.mark.parametrize("node", NODES)
 def test_the_parameter_file_and_the_docs_hold_every_default(node):
     stored = yaml.safe_load((CONFIG / "auv_pipeline.yaml").read_text())[f"/**/{node}"]
     assert stored["ros__parameters"] == {p.name: p.default for p in NODES[node] if p.default != ""}
     docs = (Path(__file__).parents[2] / "docs/nodes.md").read_text()
-    assert [p.name for p in NODES[node] if p.table_row() not in docs] == []
+    assert [p.name for p in NODES[node] if table_row(p) not in docs] == []
 
 
 def test_rviz_shows_the_pipelines_topics():

@@ -6,6 +6,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from uie_ros.camera.views import read_only
+
 BLACK = 24  # limited-range video puts black at 16
 RIPPLE = 3  # how far a compressed bar strays from its own level
 STEP = 8  # how much brighter the picture is where it begins
@@ -28,9 +30,7 @@ class Bars(NamedTuple):
 
 def find_bars(frame: NDArray[np.uint8], known: Bars) -> Bars:
     """`known` are the last frame's. They stand while they are black, even if the picture is too."""
-    view = frame.view()
-    view.flags.writeable = False  # Numba would compile once more for each kind of array
-    return Bars(*_bars(view, *known))
+    return Bars(*_bars(read_only(frame), *known))
 
 
 @njit(cache=True, nogil=True)

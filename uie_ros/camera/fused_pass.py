@@ -24,6 +24,7 @@ from uie_ros.camera.grid import (
     Grid,
     node_positions,
 )
+from uie_ros.camera.views import read_only
 from uie_ros.runtime.threads import share_out
 
 Bytes = NDArray[np.uint8]
@@ -44,8 +45,7 @@ inlined = njit(inline="always")
 def apply_grid(frame: Bytes, grid: Grid, strength: float = 1.0, threads: int = 1) -> Bytes:
     """A new frame from a C-contiguous RGB one."""
     height, width = frame.shape[:2]
-    source = frame.reshape(height, -1)
-    source.flags.writeable = False  # Numba would compile once more for each kind of array
+    source = read_only(frame).reshape(height, -1)
     result = np.empty(source.shape, np.uint8)
     rows, columns = node_positions(height, grid.shape[1]), node_positions(width, grid.shape[2])
     grid = np.ascontiguousarray(grid)

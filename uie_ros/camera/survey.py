@@ -6,6 +6,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from uie_ros.camera.views import read_only
+
 CELLS = 64
 SAMPLES = 4  # along each side of a cell
 TEXT_CONTRAST = 0.06  # a cell's deviation, above which ink in it is text and not a bright area
@@ -33,8 +35,7 @@ def take_survey(frame: NDArray[np.uint8]) -> Survey:
     """Sample a C-contiguous RGB frame on a fixed lattice."""
     thumbnail = np.empty((4, CELLS, CELLS), np.float32)
     pixels = np.empty((CELLS, CELLS, 3), np.uint8)
-    rows = frame.reshape(len(frame), -1)
-    rows.flags.writeable = False  # Numba would compile once more for each kind of array
+    rows = read_only(frame).reshape(len(frame), -1)
     noise = _sample(rows, thumbnail, pixels)
     return Survey(thumbnail, pixels, noise)
 

@@ -100,7 +100,7 @@ def clear(rng: Generator, examples: Examples) -> Pair:
     return frame, frame
 
 
-def _lifted(frame: Frame, slope: float) -> Frame:
+def _lifted(frame: Frame, slope: float | NDArray[np.floating]) -> Frame:
     levels = np.linspace(0, 1, 256)[:, None].repeat(3, 1)
     return _mapped(frame, slope * levels / (1 + (slope - 1) * levels))
 
@@ -138,10 +138,7 @@ def deep(rng: Generator, examples: Examples) -> Pair:
     if rng.random() < 0.5:
         frame = cv2.transform(frame, np.diag(np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.06, 3))))
     means = np.array(cv2.mean(frame)[:3]) + 1
-    levels = np.linspace(0, 1, 256)[:, None]
-    balance = (means.mean() / means) ** 0.7
-    balanced = levels * balance / (1 + (balance - 1) * levels)
-    light = _light(_mapped(frame, balanced))
+    light = _light(_lifted(frame, (means.mean() / means) ** 0.7))
     around = _blurred_widely(light, 12)
     lit = (1 - np.exp(-8 * around)) * (1 - around)
     target = 0.96 * light + lit * (0.4 * around + 1.3 * (light - around))
@@ -167,7 +164,7 @@ def turbid(rng: Generator, examples: Examples) -> Pair:
     mean = np.array(cv2.mean(light)[:3], np.float32)
     veil = _blurred_widely(light, 4)
     detail = light - mean - 0.5 * (veil - mean)
-    detail += 1.0 * (light - cv2.GaussianBlur(light, (5, 5), 0))
+    detail += light - cv2.GaussianBlur(light, (5, 5), 0)
     grey = cv2.transform(detail, np.array([[0.2, 0.5, 0.3]]))[..., None]
     # Water has flattened the red, so the channels are matched to grey before their colour counts.
     slopes = (detail * grey).mean((0, 1)) / (np.square(grey).mean() + 1e-6)
