@@ -7,6 +7,7 @@
     backend: auto     # auto, tensorrt, cuda or cpu; a named one never falls back
     strength: 1.0     # 0 is the input, 1 the full result; changes live
     contrast: 0.0     # 0 is the model's own look, 1 a full stretch; changes live
+    native: false     # run a GAN on every pixel; far slower
     threads: 0        # the most CPU threads to use; 0 means one a core
     jpeg_quality: 90  # of image_enhanced/compressed; changes live
 

@@ -71,6 +71,9 @@ CONTRAST = Parameter(
     (0, 1),
     live=True,
 )
+NATIVE = Parameter(
+    "native", False, "Run a GAN on every pixel, which is far slower than on a reduced frame."
+)
 JPEG_QUALITY = Parameter(
     "jpeg_quality", 90, "Quality of the enhanced /compressed topic.", (1, 100), live=True
 )
@@ -98,6 +101,6 @@ LOOP = Parameter("loop", False, "Start again at the end.", live=True)
 SUBSCRIBERS = Parameter("subscribers", 1, "Subscribers to wait for, not counting RViz.", (0, 100))
 STILL_HZ = Parameter("still_hz", 5.0, "Pictures a second, from a folder.", (0.01, 1000))
 
-ENHANCER_NODE = (MODEL, BACKEND, STRENGTH, CONTRAST, THREADS, JPEG_QUALITY)
+ENHANCER_NODE = (MODEL, BACKEND, STRENGTH, CONTRAST, NATIVE, THREADS, JPEG_QUALITY)
 SONAR_NODE = (METHOD, SONAR_MODEL, BACKEND, LAYOUT, THREADS, QUEUE)
 REPLAY_NODE = (SOURCE, KIND, RATE, LOOP, SUBSCRIBERS, STILL_HZ)

@@ -1,0 +1,32 @@
+"""The `uie` program, and the options that its commands share."""
+
+from typing import Annotated, Any
+
+import typer
+
+from uie_ros import parameters
+from uie_ros.parameters import Parameter
+
+app = typer.Typer(
+    help="Underwater camera enhancement and side-scan sonar segmentation.",
+    epilog="Example: uie enhance dive.mp4 -o clear.mp4",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"helpoption_names": ["-h", "--help"]},
+)
+
+
+def option(parameter: Parameter[Any]) -> Any:
+    limits = f" Takes {parameter.allowed}." if parameter.bounds or parameter.choices else ""
+    return typer.Option(help=parameter.help + limits, callback=lambda value: parameter.check(value))
+
+
+def output_option(help: str) -> Any:
+    return typer.Option("--output", "-o", help=help)
+
+
+Backend = Annotated[str, option(parameters.BACKEND)]
+Model = Annotated[str, option(parameters.MODEL)]
+SonarModel = Annotated[str, option(parameters.SONAR_MODEL)]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
