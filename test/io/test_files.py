@@ -11,6 +11,7 @@ from uie_ros import UieError
 from uie_ros.io.atomic import staged
 from uie_ros.io.images import list_images, read_rgb, write_image
 from uie_ros.io.recordings import Recording, kind_of
+from uie_ros.io.tables import write_csv
 from uie_ros.io.video import VideoReader, write_video
 
 RGB = frame(size=(64, 40))
@@ -126,3 +127,8 @@ def test_a_file_that_is_no_video_is_named(tmp_path):
     (tmp_path / "a.mp4").write_text("no video")
     with pytest.raises(UieError, match=r"a\.mp4"):
         VideoReader(tmp_path / "a.mp4")
+
+
+def test_text_in_a_table_is_never_a_formula(tmp_path):
+    write_csv(tmp_path / "a.csv", ["name", "x"], [["=1+1", -2.5], ["\t@水", float("nan")]])
+    assert (tmp_path / "a.csv").read_text("utf-8-sig") == "name,x\n'=1+1,-2.5\n'\t@水,\n"
