@@ -9,13 +9,12 @@ from skimage.metrics import structural_similarity
 from uie_ros import Enhancer, Segmenter, UieError
 from uie_ros.io.images import write_image
 from uie_ros.metrics import psnr
-from uie_ros.networks.grid_predictor import red_attenuation
-from uie_ros.networks.patch_critic import PatchCritic
+from uie_ros.networks.blocks import red_attenuation
 from uie_ros.runtime.bundle import PASS, open_bundle
 from uie_ros.simulation.dive import waterfall
 from uie_ros.training import loop, losses
-from uie_ros.training.datasets import split_by_scene
 from uie_ros.training.export_pass import export_pass
+from uie_ros.training.splits import split_by_scene
 from uie_ros.training.train import train
 
 QUICK = {"steps": "6", "batch": "4"}
@@ -54,7 +53,7 @@ def test_sonar_learns_without_labels(tmp_path):
     picture, _ = waterfall(pings=128, samples=200)
     write_image(tmp_path / "side/a.png", picture)
     changes = {"steps": "120", "batch": "4", "fresh": "1"}
-    scores = train("sonar_fcn", [str(tmp_path / "side")], tmp_path / "m", changes=changes)
+    scores = train("sonar_fcn", [str(tmp_path / "side")], tmp_path / "m", changes=changes).after
     assert scores["simulated_shadow_iou"] > 0.5
     assert Segmenter(model=tmp_path / "m")(picture).shape == picture.shape
 
@@ -74,7 +73,7 @@ def test_a_stopped_run_resumes_and_another_run_does_not_take_its_place(
         train("realtime", [pairs], tmp_path / "m", changes=QUICK, seed=1)
     steps = []
     train("realtime", [pairs], tmp_path / "m", changes=QUICK, report=lambda n, _: steps.append(n))
-    assert steps == [4, 5, 6]
+    assert steps == [3, 4, 5, 6]
     with pytest.raises(UieError, match="--overwrite"):
         train("realtime", [pairs], tmp_path / "m", changes=QUICK)
 
@@ -138,13 +137,3 @@ def test_self_colour_is_zero_for_the_same_hues_and_two_for_the_opposite():
     dark = torch.tensor([0.1, 0.05, 0.0]).reshape(1, 3, 1, 1)
     assert losses.self_colour(dark * 10, dark).item() == pytest.approx(0, abs=1e-5)
     assert losses.self_colour(1 - dark * 10, dark).item() == pytest.approx(2, abs=1e-5)
-
-
-def test_generator_and_critic_each_learn_from_their_own_loss_alone():
-    critic, result = PatchCritic(), torch.rand(1, 3, 16, 16, requires_grad=True)
-    fooling, judging = losses.least_squares_game(critic, result, torch.rand(1, 3, 16, 16))
-    wanted = [result, critic[0].weight]
-    reached = [
-        torch.autograd.grad(one.sum(), wanted, allow_unused=True) for one in (fooling, judging)
-    ]
-    assert [[g is not None for g in row] for row in reached] == [[True, False], [False, True]]

@@ -13,6 +13,7 @@ STRETCH_LIMITS = (1.6, 4)
 NOISE_BUDGET = 8 / 255  # the deviation to which a stretch may raise the sensor noise
 ROUNDING_NOISE = 0.8 / 255  # steps between grey levels and compression blocks, as a deviation
 STRUCTURE = (0.3, 0.5)  # deviation between cells over that within them; noise alone has 0.25
+LIT = (0.1, 0.2)  # a level above which even a frame without structure is more than noise
 
 
 def preview(pixels: NDArray[np.uint8], grid: Grid) -> NDArray[np.uint8]:
@@ -31,18 +32,30 @@ def rescaled(grid: Grid, gain: NDArray[np.floating], offset: NDArray[np.floating
     return result
 
 
-def kept_grey(grid: Grid, survey: Survey) -> Grid:
-    """A grey frame has no cast to remove: give its three channels the same treatment."""
+def colourfulness(survey: Survey) -> float:
+    """0 for a grey frame, and 1 for any with colour."""
     red, green, blue = survey.thumbnail[:3]
     chromas = np.sort(np.abs(red - green) + np.abs(blue - green), axis=None)
     chroma = chromas[: int(0.96 * chromas.size)].sum() / (green.sum() + 1e-6)  # less any overlay
-    if chroma >= GREY_CHROMA[1]:
+    return float(np.interp(chroma, GREY_CHROMA, (0, 1)))
+
+
+def signal_present(survey: Survey) -> float:
+    """0 for a dark frame that holds only noise, rising to 1 with structure or with light."""
+    by_light = np.interp(survey.thumbnail[:3].mean((1, 2)).max(), LIT, (0, 1))
+    return float(max(np.interp(_structure(survey), STRUCTURE, (0, 1)), by_light))
+
+
+def kept_grey(grid: Grid, survey: Survey) -> Grid:
+    """A grey frame has no cast to remove: give its three channels the same treatment."""
+    colour = colourfulness(survey)
+    if colour == 1:
         return grid
     result = grid.copy()
     terms = colour_terms(result)
     shared = terms.mean(0, keepdims=True).repeat(3, 0)
     shared[:, :3] = np.eye(3)[:, :, None, None] * shared[0, :3].sum(0)
-    terms[:] = shared + np.interp(chroma, GREY_CHROMA, (0, 1)) * (terms - shared)
+    terms[:] = shared + colour * (terms - shared)
     return result
 
 
@@ -67,5 +80,8 @@ def _most_stretch(grid: Grid, survey: Survey, results: NDArray[np.uint8]) -> flo
     noise = max(survey.noise * kept, ROUNDING_NOISE) * gain
     # Fine texture looks like noise too, so every picture with structure may have some stretch.
     bearable = np.clip(NOISE_BUDGET / noise, *STRETCH_LIMITS)
-    structure = survey.thumbnail[1].std() / (survey.thumbnail[3].mean() + ROUNDING_NOISE)
-    return float(np.interp(structure, STRUCTURE, (1, bearable)))
+    return float(np.interp(_structure(survey), STRUCTURE, (1, bearable)))
+
+
+def _structure(survey: Survey) -> float:
+    return survey.thumbnail[1].std() / (survey.thumbnail[3].mean() + ROUNDING_NOISE)

@@ -3,6 +3,7 @@
 from numbers import Real
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,10 +11,12 @@ from uie_ros import parameters
 from uie_ros.camera.adjustments import kept_grey, stretched
 from uie_ros.camera.bars import Bars, find_bars
 from uie_ros.camera.fused_pass import apply_grid
+from uie_ros.camera.gan import gan_grid, is_gan, side_of
 from uie_ros.camera.graph_pass import run_pass
-from uie_ros.camera.grid import Grid
+from uie_ros.camera.grid import Grid, identity_grid
+from uie_ros.camera.native import run_native
 from uie_ros.camera.smoothing import Smoother
-from uie_ros.camera.survey import take_survey
+from uie_ros.camera.survey import Survey, take_survey
 from uie_ros.errors import InputError
 from uie_ros.runtime.backends import open_backend
 from uie_ros.runtime.bundle import PASS, open_bundle
@@ -25,7 +28,8 @@ Frame = NDArray[np.uint8]
 class Enhancer:
     """Restores colour, contrast and light. Use one for each camera.
 
-    `strength` and `contrast` may be set between frames.
+    `strength` and `contrast` may be set between frames. `native` runs a GAN on every pixel; it
+    changes nothing for `realtime`.
     """
 
     def __init__(
@@ -35,13 +39,18 @@ class Enhancer:
         strength: float = parameters.STRENGTH.default,
         contrast: float = parameters.CONTRAST.default,
         *,
+        native: bool = parameters.NATIVE.default,
         threads: int = parameters.THREADS.default,
     ) -> None:
         self.strength = parameters.STRENGTH.check(strength)
         self.contrast = parameters.CONTRAST.check(contrast)
         self.threads = thread_count(parameters.THREADS.check(threads))
         self.bundle = open_bundle(model, "camera")
-        self.backend = open_backend(backend, self.bundle, on_gpu=[open_bundle(PASS)])
+        self._native = parameters.NATIVE.check(native) and is_gan(self.bundle)
+        # On a thumbnail, a network ends before a second thread has woken.
+        graph_threads = self.threads if self._native else 1
+        on_gpu = [open_bundle(PASS)]
+        self.backend = open_backend(backend, self.bundle, on_gpu=on_gpu, threads=graph_threads)
         self._smoother = Smoother()
         self._bars = Bars()
 
@@ -50,18 +59,22 @@ class Enhancer:
         frame = _checked(rgb)
         if not isinstance(stamp, Real | None):
             raise InputError(f"stamp must be a number of seconds, not {stamp!r}")
-        contrast = parameters.CONTRAST.check(self.contrast)
+        strength = parameters.STRENGTH.check(self.strength)
         follows = stamp is not None and self._smoother.follows(stamp, frame.shape)
         bars = find_bars(frame, self._bars if follows else Bars())
         region = bars.inside(frame.shape)
         picture = np.ascontiguousarray(frame[region])
         survey = take_survey(picture)
-        grid = self.backend.runners["camera"](survey.inputs())[0]
-        if contrast:
-            grid = stretched(grid, survey, contrast)
+        if self._native:
+            generated = run_native(self.backend.runners["camera"], self.bundle, picture, survey)
+            grid = self._adjusted(identity_grid(), take_survey(generated), stamp, frame.shape)
+            adjusted = self._apply(generated, grid, 1.0)
+            enhanced = cv2.addWeighted(adjusted, strength, picture, 1 - strength, 0)
+        else:
+            grid = self._adjusted(self._predict(picture, survey), survey, stamp, frame.shape)
+            enhanced = self._apply(picture, grid, strength)
         if stamp is not None:
-            grid, self._bars = self._smoother(grid, survey, stamp, frame.shape), bars
-        enhanced = self._apply(picture, kept_grey(grid, survey))
+            self._bars = bars
         if picture.shape == frame.shape:
             return enhanced
         framed = frame.copy()
@@ -71,11 +84,25 @@ class Enhancer:
     def warm_up(self) -> None:
         """Compile the kernels now, so that the first frame does not wait for them."""
         frame = np.full((8, 8, 3), 100, np.uint8)
-        apply_grid(frame, self.backend.runners["camera"](take_survey(frame).inputs())[0])
+        apply_grid(frame, identity_grid())
         self(frame)
 
-    def _apply(self, picture: Frame, grid: Grid) -> Frame:
-        strength = parameters.STRENGTH.check(self.strength)
+    def _predict(self, picture: Frame, survey: Survey) -> Grid:
+        runner = self.backend.runners["camera"]
+        if is_gan(self.bundle):
+            return gan_grid(runner, picture, survey, side_of(self.bundle))
+        return runner(survey.inputs())[0]
+
+    def _adjusted(
+        self, grid: Grid, survey: Survey, stamp: float | None, shape: tuple[int, ...]
+    ) -> Grid:
+        if contrast := parameters.CONTRAST.check(self.contrast):
+            grid = stretched(grid, survey, contrast)
+        if stamp is not None:
+            grid = self._smoother(grid, survey, stamp, shape)
+        return kept_grey(grid, survey)
+
+    def _apply(self, picture: Frame, grid: Grid, strength: float) -> Frame:
         if runner := self.backend.runners.get("pass"):
             return run_pass(runner, picture, grid, strength)
         return apply_grid(picture, grid, strength, self.threads)

@@ -24,6 +24,12 @@ def colour_terms(grid: Grid) -> Grid:
     return grid[COLOUR:].reshape(3, TERMS, *grid.shape[1:])
 
 
+def identity_grid() -> Grid:
+    grid = np.zeros((COEFFICIENTS, NODES, NODES), np.float32)
+    colour_terms(grid)[range(3), range(3)] = 1
+    return grid
+
+
 def node_positions(pixels: int, nodes: int) -> NDArray[np.float32]:
     """Where each pixel of a row or column lies, in units of grid nodes."""
     centres = (np.arange(pixels, dtype=np.float32) + 0.5) * np.float32(nodes / pixels) - 0.5

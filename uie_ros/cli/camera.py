@@ -17,6 +17,7 @@ def enhance(
     backend: Backend = parameters.BACKEND.default,
     strength: Annotated[float, option(parameters.STRENGTH)] = parameters.STRENGTH.default,
     contrast: Annotated[float, option(parameters.CONTRAST)] = parameters.CONTRAST.default,
+    native: Annotated[bool, typer.Option("--native", help=parameters.NATIVE.help)] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Enhance camera pictures or a video."""
@@ -24,7 +25,7 @@ def enhance(
     from uie_ros.cli.display import progress
     from uie_ros.offline.enhance import enhance_path
 
-    enhancer = Enhancer(model, backend, strength, contrast)
+    enhancer = Enhancer(model, backend, strength, contrast, native=native)
     with progress("enhancing") as report:
         count = enhance_path(enhancer, source, output, overwrite=overwrite, report=report)
     print(f"{output}: {count} enhanced on {enhancer.backend.name} ({enhancer.backend.reason})")

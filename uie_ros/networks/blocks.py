@@ -1,12 +1,22 @@
 """Layers that several networks share."""
 
-from torch import nn
+from collections.abc import Callable
+
+from torch import Tensor, nn
+
+LEAK = 0.2
 
 
-def convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+def convolution(inputs: int, outputs: int, stride: int = 1, leaky: bool = False) -> nn.Sequential:
     """3x3 convolution, batch norm, ReLU. Export folds the norm into the convolution."""
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False),
         nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
+        nn.LeakyReLU(LEAK, inplace=True) if leaky else nn.ReLU(inplace=True),
     )
+
+
+def red_attenuation(rgb: Tensor, statistic: Callable[[Tensor], Tensor] = lambda own: own) -> Tensor:
+    """A = 1 - t, where t = D + 1 - max D and D = R - max(G, B): high where most red is lost."""
+    difference = rgb[:, :1] - rgb[:, 1:].amax(1, keepdim=True)
+    return statistic(difference.amax((2, 3), keepdim=True)) - difference

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from uie_ros.networks.apply_grid import tone
-from uie_ros.networks.blocks import convolution
+from uie_ros.networks.blocks import convolution, red_attenuation
 
 QUANTILES = 9  # of each channel, rising
 SUMMARY = 3 * QUANTILES + 1  # and the noise
@@ -14,12 +14,6 @@ SUMMARY = 3 * QUANTILES + 1  # and the noise
 # toward mid-grey.
 CONTROLS = (1, 1, 2, 2, 9, 9, 3, 3, 3)
 MOST_LOG_GAIN = 3.5
-
-
-def red_attenuation(rgb: Tensor) -> Tensor:
-    """The attention map of `attention_gan`: high where the water has taken most red."""
-    difference = rgb[:, :1] - rgb[:, 1:].amax(1, keepdim=True)
-    return difference.amax((2, 3), keepdim=True) - difference
 
 
 def _mean_and_spread(picture: Tensor) -> tuple[Tensor, Tensor]:
@@ -88,7 +82,7 @@ class GridPredictor(nn.Module):
             controls = torch.cat([member(*share) for member, *share in zip(*shares, strict=True)])
         else:
             controls = torch.stack([member(maps, numbers) for member in self.members]).mean(0)
-        return self._grid(controls.contiguous(), thumbnail, summary[:, :, None, None])
+        return self._grid(controls.float().contiguous(), thumbnail, summary[:, :, None, None])
 
     def _features(self, thumbnail: Tensor) -> Tensor:
         rgb = thumbnail[:, :3]

@@ -25,6 +25,7 @@ class EnhancerNode(ProcessingNode):
         self._enhance = enhance = Enhancer(
             self.setting(parameters.MODEL),
             self.setting(parameters.BACKEND),
+            native=self.setting(parameters.NATIVE),
             threads=self.setting(parameters.THREADS),
         )
         enhance.warm_up()

@@ -21,6 +21,8 @@ JERLOV = {
     "7": (0.620, 0.610, 0.500),
     "9": (0.550, 0.460, 0.290),
 }
+# Types that look alike count as one class, as in the data of `bcgan`.
+WATER_CLASSES = (("I", "IA", "IB"), ("II", "III"), ("1", "3"), ("5",), ("7",), ("9",))
 
 
 def transmission(water: str, range_m: ArrayLike) -> Picture:

@@ -16,34 +16,59 @@ from uie_ros.io.atomic import staged
 
 
 @dataclass(frozen=True)
-class Checkpoint:
-    path: Path
-    run: dict[str, Any]  # what must be the same for a run to count as this one
+class State:
+    tensors: dict[str, Tensor]
+    step: int
+    seconds: float  # spent on training so far
 
-    def save(self, model: nn.Module, optimiser: Optimizer, step: int) -> None:
+    @classmethod
+    def of(cls, model: nn.Module, optimiser: Optimizer, step: int, seconds: float) -> "State":
         tensors = {f"model/{name}": value for name, value in model.state_dict().items()}
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"{index}/{name}": value for name, value in state.items()}
-        with staged(self.path) as draft:
-            packed = {name: value.contiguous() for name, value in tensors.items()}
-            save_file(packed, draft, {"step": str(step), "run": json.dumps(self.run)})
+        copies = {name: value.cpu().clone().contiguous() for name, value in tensors.items()}
+        return cls(copies, step, seconds)
 
-    def restore(self, model: nn.Module, optimiser: Optimizer) -> int:
-        """Load the saved state, if there is one, and return the step to go on from."""
-        if not self.path.exists():
-            return 0
-        try:
-            with safe_open(self.path, "pt") as stored:
-                notes = stored.metadata()
-        except SafetensorError as error:
-            raise InputError(f"{self.path} is damaged ({error}): delete it") from error
-        if json.loads(notes["run"]) != self.run:
-            raise InputError(f"{self.path} is from a run with other data or settings: delete it")
+    def restore(self, model: nn.Module, optimiser: Optimizer) -> None:
         parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
-        for key, value in load_file(self.path).items():
+        for key, value in self.tensors.items():
             part, name = key.split("/")
             parts[part][name] = value
         model.load_state_dict(parts.pop("model"))
         state = {int(index): tensors for index, tensors in parts.items()}
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
-        return int(notes["step"])
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    run: dict[str, Any]  # what must be the same for a run to count as this one
+
+    def save(self, state: State) -> None:
+        notes = {"step": state.step, "seconds": state.seconds, "run": json.dumps(self.run)}
+        with staged(self.path) as draft:
+            save_file(state.tensors, draft, {name: str(note) for name, note in notes.items()})
+
+    def load(self) -> State | None:
+        if not self.path.exists():
+            return None
+        try:
+            with safe_open(self.path, "pt") as stored:
+                notes = stored.metadata()
+        except SafetensorError as error:
+            raise InputError(f"{self.path} is damaged ({error}): delete it") from error
+        if changed := self._changes(json.loads(notes["run"])):
+            raise InputError(
+                f"{self.path} is from a run with other data or settings ({', '.join(changed)}):"
+                " repeat that run's command, or delete the file"
+            )
+        return State(load_file(self.path), int(notes["step"]), float(notes.get("seconds", 0)))
+
+    def _changes(self, stored: dict[str, Any]) -> list[str]:
+        """A setting that only one release has is no change, nor is the cure for a NaN loss."""
+        ours, theirs = self.run["settings"], stored["settings"]
+        shared = sorted(ours.keys() & theirs.keys() - {"learning_rate"})
+        others = sorted((self.run.keys() | stored.keys()) - {"settings"})
+        return [name for name in others if self.run.get(name) != stored.get(name)] + [
+            name for name in shared if ours[name] != theirs[name]
+        ]

@@ -1,77 +1,115 @@
-"""Folders of training pictures, in memory, with whole scenes set aside for validation."""
+"""Folders, videos and bags as examples in memory."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial.distance import cdist
 
 from uie_ros.errors import InputError
-from uie_ros.io.images import list_images, read_rgb
-
-Frame = NDArray[np.uint8]
-Example = tuple[Frame, ...]  # pictures of one scene, all of one size
+from uie_ros.io.images import is_image, list_images, read_rgb
+from uie_ros.io.video import VideoReader, is_video
+from uie_ros.training.splits import Example as Example
+from uie_ros.training.splits import Frame as Frame
+from uie_ros.training.splits import split_by_scene, split_by_time
 
 LONGEST_SIDE = 640
-SAME_SCENE = 0.85  # correlation of two thumbnails
-SAME_WATER = 0.045  # distance between two palettes, as between two views from one dive
+MOST_FRAMES = 1000  # of one video or bag: under 1 GB
+NEW_VIEW = 0.12  # the mean change from the last frame kept, over that frame's deviation
+MOST_HELD_OUT = 0.5
+
+logger = logging.getLogger(__name__)
 
 
-def load_examples(folders: Sequence[Path], parts: Sequence[str] = ("",)) -> list[Example]:
-    """Each folder's pictures; with `parts`, those that share a name across these subfolders."""
-    examples = []
-    for folder in folders:
-        if folder.exists() and not all((folder / part).exists() for part in parts):
-            raise InputError(f"{folder} needs the subfolders {' and '.join(parts)}")
-        listed = [{path.stem: path for path in list_images(folder / part)} for part in parts]
-        for stem in sorted(set().union(*listed)):
-            lacking = [part for part, paths in zip(parts, listed, strict=True) if stem not in paths]
-            if lacking:
-                raise InputError(f"{folder / lacking[0]} has no picture named {stem}: add it")
-            pictures = [read_rgb(paths[stem]) for paths in listed]
-            if len({picture.shape for picture in pictures}) > 1:
-                raise InputError(f"the pictures named {stem} in {folder} differ in size")
-            examples.append(tuple(_reduced(picture) for picture in pictures))
-    return examples
+def load_split(
+    sources: Sequence[Path], parts: Sequence[str], share: float, *, by_scene: bool = False
+) -> tuple[list[Example], list[Example]]:
+    """Training and validation examples. Each source is thinned, and its end is set aside.
+
+    With `parts`, an example is the pictures that share a name across these subfolders. With
+    `by_scene`, pictures count as a collection in no order: all are kept, and split by their looks.
+    """
+    share = min(share, MOST_HELD_OUT)
+    training, held_out, collection = [], [], []
+    for source in sources if parts else _with_videos(sources):
+        is_stream = not parts and is_video(source)
+        examples = _frames(source) if is_stream else _pictures(source, parts or ("",))
+        if by_scene and not is_stream:
+            collection += list(examples)
+            continue
+        kept, count = _thinned(examples, MOST_FRAMES if is_stream else np.inf)
+        early, late = split_by_time(kept, share)
+        logger.info("%s: of %d, %d train and %d validate", source, count, len(early), len(late))
+        training += early
+        held_out += late
+    some, others = split_by_scene(collection, share)
+    return training + some, held_out + others
 
 
-def _reduced(picture: Frame) -> Frame:
-    scale = LONGEST_SIDE / max(picture.shape)
+def _with_videos(sources: Sequence[Path]) -> Iterator[Path]:
+    """Each video in a folder is a source of its own."""
+    for source in sources:
+        inside = sorted(source.glob("[!.]*")) if source.is_dir() else []
+        videos = [path for path in inside if is_video(path)]
+        yield from videos
+        if not videos or any(map(is_image, inside)):
+            yield source
+
+
+def _frames(source: Path) -> Iterator[Example]:
+    return ((reduced(frame),) for _, frame in VideoReader(source))
+
+
+def _pictures(folder: Path, parts: Sequence[str]) -> Iterator[Example]:
+    matched, unreadable = _matched(folder, parts), 0
+    for paths in matched:
+        try:
+            pictures = [read_rgb(path) for path in paths]
+        except (InputError, OSError) as error:
+            logger.warning("%s; skipped", error)
+            unreadable += 1
+            continue
+        if len({picture.shape for picture in pictures}) > 1:
+            raise InputError(f"the pictures named {paths[0].stem} in {folder} differ in size")
+        yield tuple(map(reduced, pictures))
+    if unreadable == len(matched):
+        raise InputError(f"no picture of {folder} can be read")
+    if unreadable:
+        logger.warning("%s: skipped %d of %d as unreadable", folder, unreadable, len(matched))
+
+
+def _matched(folder: Path, parts: Sequence[str]) -> list[list[Path]]:
+    if folder.exists() and not all((folder / part).exists() for part in parts):
+        raise InputError(f"{folder} needs the subfolders {' and '.join(parts)}")
+    listed = [{path.stem: path for path in list_images(folder / part)} for part in parts]
+    for stem in sorted(set().union(*listed)):
+        lacking = [part for part, paths in zip(parts, listed, strict=True) if stem not in paths]
+        if lacking:
+            raise InputError(f"{folder / lacking[0]} has no picture named {stem}: add it")
+    return [[paths[stem] for paths in listed] for stem in listed[0]]
+
+
+def _thinned(examples: Iterable[Example], most: float) -> tuple[list[Example], int]:
+    """Without near-duplicates, evenly cut to `most`; and how many there were."""
+    kept: list[Example] = []
+    last, count, distinct, stride = None, 0, 0, 1
+    for example in examples:
+        count += 1
+        small = cv2.resize(example[0], (24, 24), interpolation=cv2.INTER_AREA).astype(np.float32)
+        if last is not None and np.abs(small - last).mean() <= NEW_VIEW * last.std((0, 1)).mean():
+            continue
+        if distinct % stride == 0:
+            kept.append(example)
+        last, distinct = small, distinct + 1
+        if len(kept) > most:
+            kept, stride = kept[::2], 2 * stride
+    return kept, count
+
+
+def reduced(picture: Frame, longest: int = LONGEST_SIDE) -> Frame:
+    scale = longest / max(picture.shape)
     if scale >= 1:
         return picture
-    return cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-
-
-def split_by_scene(examples: list[Example], share: float) -> tuple[list[Example], list[Example]]:
-    """Training and validation examples. Look-alikes stay together, whatever the run's seed."""
-    wanted = round(share * len(examples))
-    if not wanted:
-        return examples, []
-    looks = np.array([_look(example[0]) for example in examples])
-    palettes = np.array([_palette(example[0]) for example in examples])
-    alike = (looks @ looks.T > SAME_SCENE) | (cdist(palettes, palettes) < SAME_WATER)
-    count, scenes = connected_components(alike, directed=False)
-    held = np.zeros(len(examples), bool)
-    for scene in np.random.default_rng(0).permutation(count):
-        members = scenes == scene
-        if members.sum() <= max(1, wanted // 4) and (held | members).sum() <= wanted:
-            held |= members
-    return (
-        [example for example, out in zip(examples, held, strict=True) if not out],
-        [example for example, out in zip(examples, held, strict=True) if out],
-    )
-
-
-def _look(picture: Frame) -> NDArray[np.float32]:
-    small = cv2.resize(picture, (12, 12), interpolation=cv2.INTER_AREA).astype(np.float32)
-    centred = (small - small.mean((0, 1))).ravel()
-    return centred / (np.linalg.norm(centred) + 1e-6)
-
-
-def _palette(picture: Frame) -> NDArray[np.floating]:
-    """Each channel's quantiles, as a unit vector, so that exposure does not count."""
-    quantiles = np.percentile(picture[::4, ::4], [5, 25, 50, 75, 95], axis=(0, 1)).ravel() + 1
-    return quantiles / np.linalg.norm(quantiles)
+    size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
+    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA)

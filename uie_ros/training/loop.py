@@ -1,63 +1,103 @@
 """The one training loop."""
 
+import logging
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import dataclass
 
-import numpy as np
 import torch
 from accelerate import Accelerator
+from accelerate.utils import broadcast_object_list
 
 from uie_ros.errors import UieError
-from uie_ros.runtime.bundle import Arrays
-from uie_ros.training.checkpoint import Checkpoint
-from uie_ros.training.recipe import Batch, Recipe, Settings
+from uie_ros.training.batches import Batches
+from uie_ros.training.checkpoint import Checkpoint, State
+from uie_ros.training.journal import Journal
+from uie_ros.training.recipe import Recipe, Settings
 
 CHECKPOINT_EVERY_S = 60
 WARM_UP = 0.03
 
+logger = logging.getLogger(__name__)
 
-def fit(
-    recipe: Recipe,
-    settings: Settings,
-    seed: int,
-    checkpoint: Checkpoint,
-    report: Callable[[int, int], None],
-) -> None:
-    """Train `recipe` in place, from the checkpoint if there is one."""
-    accelerator = Accelerator()
-    recipe.to(accelerator.device).train()
-    optimiser = torch.optim.AdamW(
-        recipe.parameters(), betas=(0.9, 0.99), weight_decay=settings.weight_decay, fused=True
+
+@dataclass(frozen=True)
+class Run:
+    settings: Settings
+    seed: int
+    budget_s: float
+    checkpoint: Checkpoint
+    journal: Journal
+    report: Callable[[int, int], None]
+
+    def progress(self, step: int, seconds: float) -> float:
+        return max(step / self.settings.steps, seconds / self.budget_s)
+
+
+def fit(recipe: Recipe, run: Run, accelerator: Accelerator) -> State:
+    """Train `recipe` in place, from the checkpoint if there is one, until steps or time run out."""
+    settings, is_main = run.settings, accelerator.is_main_process
+    players = recipe.to(accelerator.device).train().players()
+    adam = torch.optim.AdamW(
+        [weight for player in players for weight in player],
+        betas=recipe.betas,
+        weight_decay=settings.weight_decay,
+        fused=True,
     )
-    start = checkpoint.restore(recipe, optimiser)
-    batches = _batches(recipe, settings, np.random.default_rng([seed, start]))
-    saved_at = time.monotonic()
-    for step, batch in zip(range(start, settings.steps), batches, strict=False):
-        optimiser.param_groups[0]["lr"] = settings.learning_rate * _pace(step / settings.steps)
-        loss = recipe({name: values.to(accelerator.device) for name, values in batch.items()})
-        if not loss.isfinite():
-            raise UieError(f"the loss became {loss.item()} at step {step}: lower learning_rate")
+    step, seconds = _resume(recipe, adam, run.checkpoint, is_main)
+    model, optimiser = accelerator.prepare(recipe, adam)
+    batches = Batches(recipe, settings, run.seed, accelerator.process_index)
+    run.journal.open(step)
+    started, saved_at, unproven = time.monotonic() - seconds, seconds, None
+    while (progress := run.progress(step, seconds)) < 1:
+        optimiser.param_groups[0]["lr"] = settings.learning_rate * _pace(progress)
+        loss = model({name: one.to(accelerator.device) for name, one in batches(step).items()})
         optimiser.zero_grad()
         accelerator.backward(loss)
-        accelerator.clip_grad_norm_(recipe.parameters(), 1.0)
+        # Averaged, so that every process stops at the same step, for a NaN or for the time.
+        own = torch.stack([loss.detach().float(), loss.new_tensor(time.monotonic() - started)])
+        mean_loss, seconds = accelerator.reduce(own, "mean").tolist()
+        if not math.isfinite(mean_loss):
+            raise UieError(_diverged(mean_loss, step, run.checkpoint))
+        if unproven:  # its weights have now given a finite loss
+            run.checkpoint.save(unproven)
+            unproven = None
+        for player in players:
+            accelerator.clip_grad_norm_(player, 1.0)
         optimiser.step()
-        if time.monotonic() - saved_at > CHECKPOINT_EVERY_S:
-            checkpoint.save(recipe, optimiser, step + 1)
-            saved_at = time.monotonic()
-        report(step + 1, settings.steps)
-    checkpoint.save(recipe, optimiser, settings.steps)
-    recipe.cpu().eval()
+        recipe.after_step(progress)
+        step += 1
+        run.journal.losses(step, mean_loss, recipe.curves)
+        if is_main and seconds - saved_at >= CHECKPOINT_EVERY_S:
+            unproven, saved_at = State.of(recipe, adam, step, seconds), seconds
+            run.journal.pictures(step, recipe)
+        run.report(step, max(step, round(step / run.progress(step, seconds))))
+    state = State.of(recipe, adam, step, seconds)
+    if not all(tensor.isfinite().all() for tensor in state.tensors.values()):
+        raise UieError(_diverged(math.nan, step, run.checkpoint))
+    if is_main:
+        run.checkpoint.save(state)
+    accelerator.unwrap_model(model, keep_fp32_wrapper=False).cpu().eval()
+    return state
+
+
+def _resume(
+    recipe: Recipe, adam: torch.optim.Optimizer, checkpoint: Checkpoint, is_main: bool
+) -> tuple[int, float]:
+    """Only the first process reads the file: other machines need not share its disk."""
+    (state,) = broadcast_object_list([checkpoint.load() if is_main else None])
+    if not state:
+        return 0, 0.0
+    state.restore(recipe, adam)
+    logger.info("resuming from step %d of %s", state.step, checkpoint.path)
+    return state.step, state.seconds
 
 
 def _pace(progress: float) -> float:
     return min(1, 0.05 + progress / WARM_UP) * (1 + math.cos(math.pi * progress)) / 2
 
 
-def _batches(recipe: Recipe, settings: Settings, rng: np.random.Generator) -> Iterator[Batch]:
-    pool: list[Arrays] = [recipe.sample(rng) for _ in range(4 * settings.batch)]
-    while True:
-        pool.extend(recipe.sample(rng) for _ in range(settings.fresh))
-        del pool[: -settings.pool]
-        drawn = [pool[index] for index in rng.integers(len(pool), size=settings.batch)]
-        yield {name: torch.from_numpy(np.stack([one[name] for one in drawn])) for name in drawn[0]}
+def _diverged(loss: float, step: int, checkpoint: Checkpoint) -> str:
+    kept = f"; the run then goes on from {checkpoint.path}" if checkpoint.path.exists() else ""
+    return f"the loss became {loss} at step {step}: lower learning_rate with --set{kept}"

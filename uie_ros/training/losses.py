@@ -1,8 +1,9 @@
 """Losses on N x C x H x W pictures of 0 to 1. Each gives one value a picture."""
 
+from collections.abc import Callable
+
 import torch
-from torch import Tensor, nn
-from torch.func import functional_call
+from torch import Tensor
 from torch.nn import functional
 
 
@@ -17,12 +18,32 @@ def block_ssim(result: Tensor, target: Tensor, block: int) -> Tensor:
     def mean(values: Tensor) -> Tensor:
         return functional.avg_pool2d(values, block)
 
+    return _ssim(result, target, mean, 0.01**2, 0.03**2)
+
+
+def window_ssim(result: Tensor, target: Tensor, window: int, c1: float, c2: float) -> Tensor:
+    """SSIM over a square window at every place where it fits."""
+
+    def band(size: int) -> Tensor:
+        places = torch.arange(size, device=result.device)
+        offsets = places - places[: size - window + 1, None]
+        return ((offsets >= 0) & (offsets < window)) / window
+
+    down, across = band(result.shape[2]), band(result.shape[3]).T
+    # Two products are ten times as fast as pooling; in 16 bits they would lose the variances.
+    with torch.autocast(result.device.type, enabled=False):
+        return _ssim(result, target, lambda values: down @ values.contiguous() @ across, c1, c2)
+
+
+def _ssim(
+    result: Tensor, target: Tensor, mean: Callable[[Tensor], Tensor], c1: float, c2: float
+) -> Tensor:
     ours, theirs = mean(result), mean(target)
     squares = ours * ours + theirs * theirs
     variances = mean(result * result + target * target) - squares
     covariance = mean(result * target) - ours * theirs
-    light = (2 * ours * theirs + 0.01**2) / (squares + 0.01**2)
-    return (light * (2 * covariance + 0.03**2) / (variances + 0.03**2)).mean((1, 2, 3))
+    light = (2 * ours * theirs + c1) / (squares + c1)
+    return (light * (2 * covariance + c2) / (variances + c2)).mean((1, 2, 3))
 
 
 def roughness(values: Tensor) -> Tensor:
@@ -39,16 +60,26 @@ def magenta(result: Tensor, frame: Tensor) -> Tensor:
     return (excess(result) - excess(frame) - 0.02).relu().mean((1, 2))
 
 
-def self_colour(result: Tensor, dark: Tensor) -> Tensor:
-    """One minus the cosine between the result's colours and the standardised dark input's."""
+def total_variation(picture: Tensor) -> Tensor:
+    """The sum of the steps between neighbours."""
+    return _steps(picture).abs().sum(1)
+
+
+def self_colour(result: Tensor, dark: Tensor, variation: float = 0.0) -> Tensor:
+    """One minus the cosine between the result's colours and the standardised dark input's.
+
+    `variation` weights the same measure between their steps from pixel to pixel.
+    """
     axes = (1, 2, 3)
     guide = (dark - dark.mean(axes, keepdim=True)) / (dark.std(axes, keepdim=True) + 1e-4)
-    return 1 - functional.cosine_similarity(2 * result - 1, guide, eps=1e-2).mean((1, 2))
+    loss = 1 - _cosine(2 * result - 1, guide).mean((1, 2))
+    return loss + variation * (1 - _cosine(_steps(result), _steps(guide))) if variation else loss
 
 
-def least_squares_game(critic: nn.Module, result: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
-    """The generator's loss and the critic's. Neither has a gradient in the other's weights."""
-    frozen = {name: weight.detach() for name, weight in critic.named_parameters()}
-    fooling = (functional_call(critic, frozen, result) - 1).square()
-    judging = (critic(real) - 1).square() + critic(result.detach()).square()
-    return fooling.mean((1, 2, 3)), judging.mean((1, 2, 3))
+def _cosine(first: Tensor, second: Tensor) -> Tensor:
+    lengths = (one.square().sum(1).clamp(min=1e-4).sqrt() for one in (first, second))
+    return (first * second).sum(1) / next(lengths) / next(lengths)
+
+
+def _steps(picture: Tensor) -> Tensor:
+    return torch.cat([picture.diff(dim=axis).flatten(1) for axis in (2, 3)], 1)

@@ -8,21 +8,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from uie_ros.camera.fused_pass import apply_grid
-from uie_ros.camera.grid import COLOUR, LIFT, NODES, node_positions
-from uie_ros.camera.survey import take_survey
+from uie_ros.camera.grid import COLOUR, LIFT, NODES, Grid, node_positions
+from uie_ros.camera.survey import Survey, take_survey
 from uie_ros.errors import InputError
 from uie_ros.metrics import psnr
 from uie_ros.networks.apply_grid import shade
+from uie_ros.networks.critics import patch_critic
 from uie_ros.networks.grid_predictor import GridPredictor
-from uie_ros.networks.patch_critic import PatchCritic
 from uie_ros.runtime.bundle import Arrays
-from uie_ros.simulation.fields import random_field
-from uie_ros.simulation.water import capture, submerge
-from uie_ros.training import losses
+from uie_ros.training import games, losses
 from uie_ros.training.camera_pairs import sources_for, with_text
-from uie_ros.training.datasets import Frame, load_examples, split_by_scene
-from uie_ros.training.recipe import Batch, Data, Recipe, Settings
+from uie_ros.training.camera_recipe import CameraRecipe, probe_frame
+from uie_ros.training.datasets import Frame, load_split
+from uie_ros.training.recipe import Batch, Data, Settings
 
 # The loss looks at a lattice of small patches at full resolution: true noise and sharpness,
 # for the price of a thumbnail.
@@ -33,10 +31,10 @@ PARTS = {
     "pairs": ("input", "reference"),
     "dark": ("input", "reference"),
     "rgbd": ("rgb", "disparity"),
-    "clear": ("",),
-    "turbid": ("",),
-    "deep": ("",),
-    "dim": ("",),
+    "clear": (),
+    "turbid": (),
+    "deep": (),
+    "dim": (),
 }
 
 
@@ -70,8 +68,7 @@ class RealtimeSettings(Settings):
     black: float = 0.005
 
 
-class RealtimeRecipe(Recipe):
-    kind = "camera"
+class RealtimeRecipe(CameraRecipe):
     network_name = "grid_predictor"
     roles = tuple(PARTS)
     defaults = RealtimeSettings(
@@ -85,10 +82,10 @@ class RealtimeRecipe(Recipe):
         self.settings = settings
         self.examples, self.held_out = {}, {}
         for role, parts in PARTS.items():
-            examples = load_examples(data[role], parts)
-            split = split_by_scene(examples, min(settings.validation_share, 0.5))
+            split = load_split(data[role], parts, settings.validation_share, by_scene=True)
             self.examples[role], self.held_out[role] = split
         self.counts = {role: len(examples) for role, examples in self.examples.items()}
+        self.shown = [frame for frame, _ in self.held_out["pairs"] or self.examples["pairs"]]
         self.sources = sources_for(self.examples)
         shares = np.array([getattr(settings, source.__name__) for source in self.sources])
         self.shares = shares / shares.sum()
@@ -98,7 +95,7 @@ class RealtimeRecipe(Recipe):
             "attenuation_input": settings.attenuation_input,
         }
         self.network = GridPredictor(**self.network_settings)
-        self.critic = PatchCritic() if settings.adversarial else None
+        self.critic = patch_critic(3, (16, 32)) if settings.adversarial else None
 
     def sample(self, rng: np.random.Generator) -> Arrays:
         source = self.sources[rng.choice(len(self.sources), p=self.shares)]
@@ -119,7 +116,8 @@ class RealtimeRecipe(Recipe):
         weights = self.settings
         frame, blurred, target = (batch["pictures"] / 255).unbind(1)
         grid = self.network(batch["thumbnail"], batch["summary"])
-        unclipped = shade(frame, blurred, grid, batch["rows"], batch["columns"])
+        with torch.autocast(grid.device.type, enabled=False):  # 16 bits hold too few grey levels
+            unclipped = shade(frame, blurred, grid, batch["rows"], batch["columns"])
         # Clipping keeps some gradient, or a channel that starts out of range would stay there.
         result = torch.lerp(unclipped, unclipped.clamp(0, 1), 0.9)
         burnt = (unclipped - frame.clamp(min=0.95)).relu().mean((1, 2, 3))
@@ -140,7 +138,7 @@ class RealtimeRecipe(Recipe):
             loss = loss + weights.self_colour * is_dark * losses.self_colour(result, frame)
         if self.critic is not None:
             small_result, small_target = (functional.avg_pool2d(p, 2) for p in (result, target))
-            fooling, judging = losses.least_squares_game(self.critic, small_result, small_target)
+            fooling, judging = games.least_squares(self.critic, small_result, small_target)
             loss = loss + weights.adversarial * (fooling + judging)
         return loss.mean()
 
@@ -150,18 +148,15 @@ class RealtimeRecipe(Recipe):
         for source in sources_for(self.held_out):
             rng = np.random.default_rng(0)
             pairs = (source(rng, self.held_out) for _ in range(VALIDATION_VIEWS))
-            each = [min(psnr(self._enhanced(frame), target), 60) for frame, target in pairs]
+            each = [min(psnr(self.enhanced(frame), target), 60) for frame, target in pairs]
             scores[f"{source.__name__}_psnr"] = float(np.mean(each))
         return scores
 
-    def _enhanced(self, frame: Frame) -> Frame:
-        inputs = map(torch.from_numpy, take_survey(frame).inputs().values())
-        return apply_grid(frame, self.network(*inputs)[0].numpy())
+    def grid_for(self, frame: Frame, survey: Survey) -> Grid:
+        return self.run(survey.inputs())[0]
 
     def probe(self) -> Arrays:
-        rng = np.random.default_rng(0)
-        scene = np.stack([0.5 + 0.2 * random_field(rng, (128, 128), 12) for _ in range(3)], -1)
-        return take_survey(capture(submerge(scene, 4, "3", (0.1, 0.5, 0.4)), rng, 1)).inputs()
+        return take_survey(probe_frame()).inputs()
 
 
 def _comparable(grid: Tensor) -> Tensor:

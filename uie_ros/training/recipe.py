@@ -8,13 +8,17 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import yaml
+from numpy.typing import NDArray
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from uie_ros import networks
 from uie_ros.errors import InputError
-from uie_ros.runtime.bundle import Arrays, ShapeRange
+from uie_ros.runtime.bundle import WEIGHTS, Arrays, Bundle, ShapeRange
 
 Batch = dict[str, Tensor]
-Data = Mapping[str, Sequence[Path]]  # folders, by the role that they play in a recipe
+Data = Mapping[str, Sequence[Path]]  # folders and files, by the role that they play in a recipe
+Preview = list[tuple[NDArray[np.uint8], NDArray[np.uint8]]]  # RGB inputs, each with its result
 AnySettings = TypeVar("AnySettings", bound="Settings")
 
 
@@ -39,6 +43,8 @@ class Settings:
 
 
 def _parse(name: str, text: str, kind: type) -> Any:
+    if kind is str:
+        return text
     try:
         value = yaml.safe_load(text) if kind is bool else kind(text)
     except (ValueError, yaml.YAMLError):
@@ -55,8 +61,12 @@ class Recipe(nn.Module, ABC):
 
     kind: ClassVar[str]
     network_name: ClassVar[str]
-    roles: ClassVar[tuple[str, ...]]  # the first is that of a folder given without a role
+    roles: ClassVar[tuple[str, ...]]  # the first is that of a path given without a role
     defaults: ClassVar[Settings]
+    tuning: ClassVar[Settings | None] = None  # the defaults with `--from`, if they differ
+    paper: ClassVar[Settings | None] = None  # the defaults with `--paper`
+    betas: ClassVar[tuple[float, float]] = (0.9, 0.99)  # Adam's
+    lower_is_better: ClassVar[tuple[str, ...]] = ()  # of the scores of `validate`
     shape_ranges: ClassVar[dict[str, ShapeRange]] = {}
 
     network: nn.Module
@@ -66,6 +76,27 @@ class Recipe(nn.Module, ABC):
     @abstractmethod
     def __init__(self, data: Data, settings: Any) -> None:
         super().__init__()
+        self.curves: dict[str, Tensor] = {}  # the last loss's parts, for TensorBoard
+
+    def start_from(self, bundle: Bundle) -> None:
+        """Take a bundle's network in place of the untrained one. Only `--from` calls this."""
+        self.network_settings = bundle.network_settings
+        self.network = networks.build(bundle.network, bundle.network_settings)
+        self.network.load_state_dict(load_file(bundle.folder / WEIGHTS))
+
+    def players(self) -> list[list[nn.Parameter]]:
+        """The weights to train, in groups whose gradients are clipped apart."""
+        return [[weight for weight in self.parameters() if weight.requires_grad]]
+
+    def after_step(self, progress: float) -> None:
+        """Called after each update, with the share of the run that is done."""
+
+    def preview(self) -> Preview:
+        """A few examples, the same at each call. The network may be on a GPU."""
+        return []
+
+    def input_ranges(self) -> dict[str, ShapeRange]:
+        return self.shape_ranges
 
     @abstractmethod
     def sample(self, rng: np.random.Generator) -> Arrays:

@@ -1,71 +1,115 @@
-"""`uie train`: from a recipe and folders to a bundle."""
+"""`uie train`: from a recipe and data to a bundle."""
 
+import json
+import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from contextlib import closing
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
+from accelerate import Accelerator
 
 from uie_ros.errors import InputError
 from uie_ros.io.atomic import check_outputs
-from uie_ros.runtime.bundle import CARD, GRAPH, PROBE, WEIGHTS
+from uie_ros.runtime.bundle import CARD, GRAPH, PROBE, WEIGHTS, Bundle, open_bundle
 from uie_ros.training.checkpoint import Checkpoint
+from uie_ros.training.choices import choose, data_by_role
 from uie_ros.training.export import write_bundle
-from uie_ros.training.loop import fit
-from uie_ros.training.realtime import RealtimeRecipe
-from uie_ros.training.recipe import Data, Recipe
-from uie_ros.training.sonar_fcn import SonarRecipe
+from uie_ros.training.journal import Journal
+from uie_ros.training.loop import Run, fit
+from uie_ros.training.recipe import Recipe
 
-RECIPES: dict[str, type[Recipe]] = {"realtime": RealtimeRecipe, "sonar_fcn": SonarRecipe}
+TOLERANCE = 0.005  # a smaller share of a score is no change
+
+
+@dataclass(frozen=True)
+class Outcome:
+    before: dict[str, float]  # validation scores of the starting model, or of the untrained one
+    after: dict[str, float]
+    worse: list[str]
+    sheet: Path | None
 
 
 def train(
     name: str,
-    folders: Sequence[str],
+    sources: Sequence[str],
     output: Path,
     *,
     changes: Mapping[str, str],
+    start: str | Path | None = None,
+    paper: bool = False,
+    minutes: float = math.inf,
+    mixed_precision: bool = False,
     credits: Sequence[str] = (),
     seed: int = 0,
     overwrite: bool = False,
     report: Callable[[int, int], None] = lambda done, total: None,
-) -> dict[str, float]:
-    """Train, write the bundle, and return its validation scores."""
-    if name not in RECIPES:
-        raise InputError(f"no recipe '{name}': choose from {', '.join(RECIPES)}")
-    recipe_type = RECIPES[name]
-    settings = recipe_type.defaults.changed(changes)
-    data = _by_role(folders, recipe_type.roles)
+) -> Outcome | None:
+    """Train and write the bundle. Of several processes, only the first has an outcome."""
+    if not minutes > 0:
+        raise InputError(f"--minutes must be more than 0, not {minutes}")
+    bundle = None if start is None else open_bundle(start)
+    recipe_type, settings = choose(name, changes, bundle, paper)
+    data = data_by_role(sources, recipe_type.roles)
     output = output.resolve()
-    if output.exists() and {path.name for path in output.iterdir()} - {CARD, GRAPH, PROBE, WEIGHTS}:
-        raise InputError(f"{output} holds other files: give the bundle a folder of its own")
-    check_outputs([output / CARD], [], overwrite=overwrite)
+    _check_output(output, bundle, overwrite)
+    accelerator = Accelerator(mixed_precision="bf16" if mixed_precision else None)
+    is_main = accelerator.is_main_process
     torch.manual_seed(seed)
     recipe = recipe_type(data, settings)
-    run = {"recipe": name, "settings": asdict(settings), "seed": seed, "pictures": recipe.counts}
-    checkpoint = Checkpoint(output.with_name(f"{output.name}.checkpoint"), run)
-    fit(recipe, settings, seed, checkpoint, report)
+    identity = {"recipe": name, "settings": asdict(settings), "seed": seed}
+    identity["pictures"] = recipe.counts
+    if bundle:
+        recipe.start_from(bundle)
+        identity["from"] = {"name": bundle.name, "sha256": bundle.digests[WEIGHTS]}
     with torch.no_grad():
-        scores = {measure: round(score, 4) for measure, score in recipe.validate().items()}
+        before, preview = _scores(recipe), recipe.preview()
+    checkpoint = Checkpoint(output.with_name(f"{output.name}.checkpoint"), identity)
+    with closing(Journal(output.with_name(f"{output.name}.log"), is_main, preview)) as journal:
+        run = Run(settings, seed, 60 * minutes, checkpoint, journal, report)
+        end = fit(recipe, run, accelerator)
+        accelerator.end_training()
+        if not is_main:
+            return None
+        after = _scores(recipe)
+        journal.scalars("validation", 0, before)
+        journal.scalars("validation", end.step, after)
+        sheet = journal.pictures(end.step, recipe)
     card = {
         "kind": recipe.kind,
         "network": {"name": recipe.network_name, "settings": recipe.network_settings},
-        **run,
-        "data": list(credits),
-        "validation": scores,
+        **identity,
+        "trained": {"steps": end.step, "processes": accelerator.num_processes},
+        "data": [*(_credits_of(bundle) if bundle else ()), *credits],
+        "validation_at_start": before,
+        "validation": after,
     }
-    write_bundle(output, recipe.network, recipe.probe(), recipe.shape_ranges, card)
+    write_bundle(output, recipe.network, recipe.probe(), recipe.input_ranges(), card)
     checkpoint.path.unlink()
-    return scores
+    return Outcome(before, after, _worse(recipe, before, after), sheet)
 
 
-def _by_role(folders: Sequence[str], roles: Sequence[str]) -> Data:
-    data: dict[str, list[Path]] = {role: [] for role in roles}
-    for given in folders:
-        role, separator, path = given.partition("=")
-        if not separator or Path(given).exists():
-            role, path = roles[0], given
-        if role not in data:
-            raise InputError(f"no role '{role}' in --data {given}: choose from {', '.join(roles)}")
-        data[role].append(Path(path).expanduser())
-    return data
+def _check_output(output: Path, start: Bundle | None, overwrite: bool) -> None:
+    if output.exists() and {path.name for path in output.iterdir()} - {CARD, GRAPH, PROBE, WEIGHTS}:
+        raise InputError(f"{output} holds other files: give the bundle a folder of its own")
+    check_outputs([output / CARD], [start.folder / CARD] if start else [], overwrite=overwrite)
+
+
+@torch.no_grad()
+def _scores(recipe: Recipe) -> dict[str, float]:
+    return {measure: round(float(score), 4) for measure, score in recipe.eval().validate().items()}
+
+
+def _worse(recipe: Recipe, before: dict[str, float], after: dict[str, float]) -> list[str]:
+    def has_fallen(measure: str) -> bool:
+        sign = -1 if measure in recipe.lower_is_better else 1
+        return sign * (before[measure] - after[measure]) > TOLERANCE * abs(before[measure])
+
+    return [measure for measure in after if measure in before and has_fallen(measure)]
+
+
+def _credits_of(bundle: Bundle) -> list[Any]:
+    """The terms of a starting model's data hold for what is made from it."""
+    return json.loads((bundle.folder / CARD).read_bytes()).get("data", [])

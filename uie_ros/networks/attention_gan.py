@@ -1,0 +1,46 @@
+"""The generator of `attention_gan`: a U-Net guided by the red channel's attenuation."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from uie_ros.networks.blocks import convolution, red_attenuation
+from uie_ros.networks.generator import Generator, Statistic, level_widths, silent_head
+
+MOST_LOG_GAIN = 4
+
+
+class AttentionGenerator(Generator):
+    def __init__(self, width: int, widest: int, attention: bool) -> None:
+        super().__init__()
+        self.attention = attention
+        widths = level_widths(width, widest, 5)
+        self.down = nn.ModuleList([convolution(3 + attention, width, leaky=True)])
+        self.down.extend(convolution(fine, coarse, 2, True) for fine, coarse in pairwise(widths))
+        self.up = nn.ModuleList(
+            convolution(coarse + fine, fine, leaky=True) for coarse, fine in pairwise(widths[::-1])
+        )
+        self.head = silent_head(width, 3)
+
+    def enhance(self, picture: Tensor, whole: Tensor, statistic: Statistic) -> Tensor:
+        features = 2 * picture - 1
+        if self.attention:
+            attention = red_attenuation(picture, statistic).relu()
+            features = torch.cat([features, attention], 1)
+        skips = []
+        for stage in self.down[:-1]:
+            features = stage(features)
+            if self.attention:
+                skips.append(features * attention.to(features.dtype))
+                attention = functional.avg_pool2d(attention, 2)
+            else:
+                skips.append(features)
+        features = self.down[-1](features)
+        for stage in self.up:
+            features = functional.interpolate(features, scale_factor=2, mode="bilinear")
+            features = stage(torch.cat([features, skips.pop()], 1))
+        # As a logarithm, the tenfold gain that red may need is as near as a halving.
+        weights = self.head(features).float().clamp(max=MOST_LOG_GAIN).exp() - 1
+        return weights * picture + picture

@@ -1,0 +1,83 @@
+"""The `attention_gan` recipe: underwater pictures against clear ones, with no pairs."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor, nn
+
+from uie_ros.metrics import entropy, uciqe, uiqm
+from uie_ros.networks.critics import HALVINGS, patch_critic
+from uie_ros.networks.generator import level_widths
+from uie_ros.training import games
+from uie_ros.training.gan import GanRecipe, GanSettings
+from uie_ros.training.losses import window_ssim
+from uie_ros.training.recipe import Data
+
+PATCHES = 6
+PATCH = 32
+SSIM = (11, 0.02, 0.03)  # window, C1 and C2
+
+
+@dataclass(frozen=True)
+class AttentionSettings(GanSettings):
+    attention: bool = True
+    # Weights of the losses.
+    global_ssim: float = 5.0
+    local_ssim: float = 3.0
+    global_adversarial: float = 5.0
+    local_adversarial: float = 3.0
+
+
+class AttentionRecipe(GanRecipe):
+    network_name = "attention_gan"
+    roles = ("underwater", "clear")
+    shaping = ("width", "widest", "attention")
+    settings: AttentionSettings
+    defaults = AttentionSettings(
+        steps=10000, batch=8, learning_rate=5e-4, weight_decay=0.0, pool=2048, fresh=2
+    )
+    tuning = replace(defaults, steps=3000, learning_rate=2e-4)
+    paper = AttentionSettings(
+        *(23750, 16, 1e-4, 0.0, 256, 16),
+        side=256,
+        width=32,
+        widest=512,
+        critic_width=64,
+        least_view=1.0,
+    )
+
+    def __init__(self, data: Data, settings: AttentionSettings) -> None:
+        super().__init__(data, settings)
+        widths = level_widths(settings.critic_width, settings.widest, HALVINGS)
+        whole, local = (patch_critic(3, some, 1, batch_norm=True) for some in (widths, widths[:-1]))
+        self.critics = nn.ModuleList([whole, local.append(nn.Sigmoid())])
+
+    def losses(self, source: Tensor, real: Tensor) -> dict[str, Tensor]:
+        weights, result = self.settings, self.generator(source)
+        # Clipping keeps some gradient, or a pixel that starts out of range would stay there.
+        result = torch.lerp(result, result.clamp(0, 1), 0.9)
+        sources, results = patches(source, result)
+        fooling, judging = games.relativistic(self.critics[0], result, real)
+        fooling_locally, judging_locally = games.least_squares(
+            self.critics[1], results, *patches(real)
+        )
+        return {
+            "global_ssim": weights.global_ssim * (1 - window_ssim(result, source, *SSIM)),
+            "local_ssim": weights.local_ssim * (1 - window_ssim(results, sources, *SSIM)),
+            "global_adversarial": weights.global_adversarial * fooling,
+            "local_adversarial": weights.local_adversarial * fooling_locally,
+            "global_critic": judging,
+            "local_critic": judging_locally,
+        }
+
+    def validate(self) -> dict[str, float]:
+        return self.scored(self.unseen, {"uiqm": uiqm, "uciqe": uciqe, "entropy": entropy})
+
+
+def patches(*pictures: Tensor) -> list[Tensor]:
+    """Six random patches of each picture, at the same places in every batch given."""
+    corners = torch.randint(pictures[0].shape[2] - PATCH + 1, (PATCHES, 2)).tolist()
+    return [
+        torch.cat([batch[:, :, top : top + PATCH, left : left + PATCH] for top, left in corners])
+        for batch in pictures
+    ]

@@ -1,0 +1,84 @@
+"""The `lowlight_gan` recipe: dark pictures against well-lit ones, with no pairs."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from torch import Tensor, nn
+
+from uie_ros.metrics import entropy
+from uie_ros.networks.critics import HALVINGS, patch_critic, whole_critic
+from uie_ros.networks.generator import level_widths
+from uie_ros.runtime.bundle import Arrays
+from uie_ros.training import games
+from uie_ros.training.datasets import Frame
+from uie_ros.training.gan import GanRecipe, GanSettings
+from uie_ros.training.losses import self_colour, total_variation
+from uie_ros.training.recipe import Data
+
+WELL_EXPOSED = (25, 245)  # grey levels
+
+
+@dataclass(frozen=True)
+class LowLightSettings(GanSettings):
+    sadain: bool = True
+    merge: bool = True
+    # Weights of the losses.
+    global_adversarial: float = 1.0
+    local_adversarial: float = 1.0
+    self_colour: float = 10.0
+    colour_variation: float = 0.5  # within the self-colour loss
+    total_variation: float = 1e-4
+
+
+class LowLightRecipe(GanRecipe):
+    network_name = "lowlight_gan"
+    roles = ("dark", "clear")
+    shaping = ("width", "widest", "side", "sadain", "merge")
+    settings: LowLightSettings
+    defaults = LowLightSettings(
+        steps=10000, batch=8, learning_rate=5e-4, weight_decay=0.0, pool=2048, fresh=2
+    )
+    tuning = replace(defaults, steps=3000, learning_rate=2e-4)
+    paper = LowLightSettings(
+        *(5700, 48, 1e-4, 0.0, 768, 48),
+        side=128,
+        width=32,
+        widest=512,
+        critic_width=64,
+        least_view=0.32,
+        most_view=0.8,
+    )
+
+    def __init__(self, data: Data, settings: LowLightSettings) -> None:
+        super().__init__(data, settings)
+        widths = level_widths(settings.critic_width, settings.widest, HALVINGS)
+        critics = whole_critic(widths, settings.side), patch_critic(3, widths, 1)
+        self.critics = nn.ModuleList(critics)
+
+    def sample(self, rng: np.random.Generator) -> Arrays:
+        views = super().sample(rng).items()
+        return {role: np.rot90(view, int(rng.integers(4))) for role, view in views}
+
+    def losses(self, source: Tensor, real: Tensor) -> dict[str, Tensor]:
+        weights, result = self.settings, self.generator(source)
+        (fooling, judging), (fooling_locally, judging_locally) = (
+            games.hinge(critic, 2 * result - 1, 2 * real - 1) for critic in self.critics
+        )
+        colour = self_colour(result, source, weights.colour_variation)
+        return {
+            "global_adversarial": weights.global_adversarial * fooling,
+            "local_adversarial": weights.local_adversarial * fooling_locally,
+            "self_colour": weights.self_colour * colour,
+            "total_variation": weights.total_variation * total_variation(result),
+            "global_critic": judging,
+            "local_critic": judging_locally,
+        }
+
+    def validate(self) -> dict[str, float]:
+        return self.scored(self.unseen, {"well_exposed": _well_exposed, "entropy": entropy})
+
+
+def _well_exposed(frame: Frame) -> float:
+    """The share of pixels that are neither lost in shadow nor burnt."""
+    grey = frame.mean(2)
+    return float(((grey > WELL_EXPOSED[0]) & (grey < WELL_EXPOSED[1])).mean())
