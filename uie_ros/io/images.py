@@ -30,10 +30,10 @@ def list_images(path: Path) -> list[Path]:
         return list_images(path / "input")
     if not found:
         raise InputError(f"{path} holds no pictures: give a folder of {', '.join(SUFFIXES)} files")
-    return sorted(found, key=_natural_order)
+    return sorted(found, key=natural_order)
 
 
-def _natural_order(path: Path) -> list[str | int]:
+def natural_order(path: Path) -> list[str | int]:
     parts = re.split(r"(\d+)", path.name.lower())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 

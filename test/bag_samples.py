@@ -1,0 +1,148 @@
+"""Bags in every form, written by the libraries and not by this package."""
+
+import sqlite3
+from contextlib import closing
+from fractions import Fraction
+
+import av
+import numpy as np
+from mcap.writer import CompressionType
+from mcap.writer import Writer as McapWriter
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from samples import frame, noise
+
+from uie_ros.io.bags.types import LAYOUTS
+from uie_ros.io.images import encode_image
+
+ROS1, ROS2 = get_typestore(Stores.ROS1_NOETIC), get_typestore(Stores.ROS2_HUMBLE)
+for _name, _layout in LAYOUTS.items():
+    ROS2.register(get_types_from_msg(_layout.replace(";", "\n"), _name))
+START_NS, STEP_NS = 1_700_000_000 * 10**9, 10**8
+FORMS = (
+    *("sqlite3", "sqlite3 humble", "sqlite3 file", "sqlite3 message"),
+    *("mcap none", "mcap zstd", "mcap lz4", "mcap unchunked", "mcap ros1"),
+    *("ros1", "ros1 bz2", "ros1 lz4"),
+)
+
+
+def make(type_name, store=ROS2, **fields):
+    return store.types[type_name.replace("/", "/msg/")](**fields)
+
+
+def header(index, store=ROS2, frame_id="bow"):
+    second, nanosec = divmod(START_NS + index * STEP_NS, 10**9)
+    stamp = make("builtin_interfaces/Time", store, sec=second, nanosec=nanosec)
+    sequence = {"seq": index} if store is ROS1 else {}
+    return make("std_msgs/Header", store, stamp=stamp, frame_id=frame_id, **sequence)
+
+
+def raw(picture, index=0, store=ROS2, encoding=None):
+    height, width = picture.shape[:2]
+    return make(
+        "sensor_msgs/Image",
+        store,
+        header=header(index, store),
+        height=height,
+        width=width,
+        encoding=encoding or ("rgb8" if picture.ndim == 3 else "mono8"),
+        is_bigendian=0,
+        step=picture[0].nbytes,
+        data=np.frombuffer(picture.tobytes(), np.uint8),
+    )
+
+
+def packed(data, index=0, format="jpeg"):
+    data = data if isinstance(data, bytes) else encode_image(data, ".jpg")
+    fields = {"header": header(index), "format": format, "data": np.frombuffer(data, np.uint8)}
+    return make("sensor_msgs/CompressedImage", **fields)
+
+
+def scene(index, size=(96, 64)):
+    return noise((*size[::-1], 3), np.roll(frame("green", size), 3 * index, axis=1), 1.5, index)
+
+
+def dive(count=30, store=ROS2):
+    """(topic, index, message): a camera, and a log beside it."""
+    for index in range(count):
+        yield "/cam/image_raw", index, raw(scene(index), index, store)
+        yield "/log", index, make("std_msgs/String", store, data=f"line {index}")
+
+
+def video_packets(pictures, codec="libx264", **options):
+    """(index, bytes), in the order that a camera sends them."""
+    encoder = av.CodecContext.create(codec, "w")
+    encoder.height, encoder.width = pictures[0].shape[:2]
+    encoder.pix_fmt, encoder.time_base = "yuv420p", Fraction(1, 10)
+    encoder.options = {"crf": "10", **options}
+    packets = []
+    for index, picture in enumerate(pictures):
+        picture = av.VideoFrame.from_ndarray(picture).reformat(format="yuv420p")
+        picture.pts = index
+        packets += encoder.encode(picture)
+    return [(packet.pts, bytes(packet)) for packet in packets + encoder.encode(None)]
+
+
+def record(path, messages=None, form="sqlite3"):
+    """Write a bag, and return its path."""
+    store = ROS1 if "ros1" in form else ROS2
+    messages = dive(store=store) if messages is None else messages
+    serialise = store.serialize_ros1 if store is ROS1 else store.serialize_cdr
+    rows = [
+        (topic, one.__msgtype__, START_NS + at * STEP_NS, bytes(serialise(one, one.__msgtype__)))
+        for topic, at, one in messages
+    ]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    kind, _, variant = form.partition(" ")
+    if kind == "mcap":
+        return _record_mcap(path.with_suffix(".mcap"), rows, store, variant)
+    if kind == "ros1":
+        writer = rosbag1.Writer(path := path.with_suffix(".bag"))
+        writer.chunk_threshold = 50_000
+        if variant:
+            writer.set_compression(writer.CompressionFormat[variant.upper()])
+    else:
+        writer = rosbag2.Writer(path, version=9)
+        if variant in ("file", "message"):
+            mode = rosbag2.CompressionMode[variant.upper()]
+            writer.set_compression(mode, rosbag2.CompressionFormat.ZSTD)
+    with writer:
+        topics = dict.fromkeys(row[:2] for row in rows)
+        connections = {key: writer.add_connection(*key, typestore=store) for key in topics}
+        for topic, type_name, time_ns, data in rows:
+            writer.write(connections[topic, type_name], time_ns, data)
+    if variant == "humble":
+        (path / "metadata.yaml").unlink()
+        with closing(sqlite3.connect(next(path.iterdir()))) as database:
+            database.executescript(
+                "DROP TABLE message_definitions; UPDATE schema SET schema_version = 3;"
+                "ALTER TABLE topics DROP COLUMN type_description_hash; VACUUM"
+            )
+    return path
+
+
+def _record_mcap(path, rows, store, variant):
+    compression = CompressionType.__members__.get(variant.upper(), CompressionType.NONE)
+    version, encoding = (1, "ros1") if store is ROS1 else (2, "cdr")
+    with path.open("wb") as file:
+        writer = McapWriter(file, 50_000, compression, use_chunking=variant != "unchunked")
+        writer.start(f"ros{version}")
+        channels = {}
+        for topic, type_name in dict.fromkeys(row[:2] for row in rows):
+            name = type_name.replace("/msg/", "/") if store is ROS1 else type_name
+            definition = store.generate_msgdef(type_name, version)[0].encode()
+            schema = writer.register_schema(name, f"ros{version}msg", definition)
+            channels[topic] = writer.register_channel(topic, encoding, schema)
+        for topic, _, time_ns, data in rows:
+            writer.add_message(channels[topic], time_ns, data, time_ns)
+        writer.finish()
+    return path
+
+
+def storage_of(bag):
+    return next(bag.glob("*.db3*")) if bag.is_dir() else bag
+
+
+def cut(file, share=0.7):
+    whole = file.read_bytes()
+    file.write_bytes(whole[: int(len(whole) * share)])

@@ -1,0 +1,192 @@
+"""A recording of any kind, read as a ROS 2 bag's topics and messages."""
+
+import heapq
+import logging
+import re
+import tempfile
+import threading
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import zstandard
+
+from uie_ros.errors import InputError
+from uie_ros.io.bags import mcap_storage, ros1_storage, sqlite_storage
+from uie_ros.io.bags.files import read_metadata, storage_files
+from uie_ros.io.bags.storage import BLOCK_BYTES, Bytes, Storage
+from uie_ros.io.bags.types import MessageType
+
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+STORAGES = {
+    ros1_storage.MAGIC: ros1_storage.Ros1Storage,
+    mcap_storage.MAGIC: mcap_storage.McapStorage,
+    sqlite_storage.MAGIC: sqlite_storage.SqliteStorage,
+}
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class Topic:
+    name: str
+    type: MessageType
+    qos: str
+    count: int = 0
+
+
+class Record(NamedTuple):
+    topic: Topic
+    time_ns: int  # when it was recorded
+    cdr: Bytes
+
+
+class Message(NamedTuple):
+    topic: str
+    type_name: str
+    time_ns: int
+    content: Any  # its fields, by name
+
+
+class Bag:
+    """`folders` hold `.msg` files of types that the bag does not define."""
+
+    def __init__(self, path: Path, folders: Sequence[Path] = ()) -> None:
+        self.path = path
+        files, self._notes = storage_files(path)
+        self._scratch = tempfile.TemporaryDirectory(prefix="uie-")
+        self._skipped: dict[tuple[str, str], tuple[int, str]] = {}
+        self._counting = threading.Lock()
+        self._parts: list[tuple[Storage, dict[int, Topic]]] = []
+        self.is_compressed = False
+        topics: dict[tuple[str, str], Topic] = {}
+        for storage in self._storages(files):
+            by_id = {}
+            for key, channel in storage.channels.items():
+                name = "/" + channel.topic.lstrip("/")
+                topic = Topic(name, MessageType(channel, folders), channel.qos)
+                by_id[key] = topics.setdefault((name, channel.type_name), topic)
+                by_id[key].count += storage.counts[key]
+            if nameless := sum(n for key, n in storage.counts.items() if key not in by_id):
+                self._notes.append(
+                    f"{nameless} messages are left out: their topics' names are lost"
+                )
+            self._parts += [(storage, by_id)] if any(storage.counts.values()) else []
+        self._parts.sort(key=lambda part: part[0].start_ns)
+        self.topics = sorted(topics.values(), key=lambda topic: topic.name)
+        self.count = sum(topic.count for topic in self.topics)
+        self.start_ns = min((storage.start_ns for storage, _ in self._parts), default=0)
+        self.end_ns = max((storage.end_ns for storage, _ in self._parts), default=0)
+        declared = read_metadata(path).get("message_count")
+        if isinstance(declared, int) and declared > self.count:
+            self._notes.append(f"{self.count} of the {declared} messages in its metadata are there")
+
+    def close(self) -> None:
+        self._scratch.cleanup()
+
+    def records(self, names: Collection[str] | None = None) -> Iterator[Record]:
+        """These topics' messages, or all, in time order and serialised as ROS 2 has them."""
+        runs: list[tuple[int, list[Iterator[Record]]]] = []  # of parts that do not overlap in time
+        for storage, by_id in self._parts:
+            wanted = {k: one for k, one in by_id.items() if names is None or one.name in names}
+            run = next((run for run in runs if run[0] <= storage.start_ns), None)
+            runs = [other for other in runs if other is not run]
+            runs.append((storage.end_ns, [*(run[1] if run else []), self._read(storage, wanted)]))
+        streams = [(record for part in parts for record in part) for _, parts in runs]
+        return heapq.merge(*streams, key=lambda record: record.time_ns)
+
+    def messages(self, names: Collection[str] | None = None) -> Iterator[Message]:
+        """The same, decoded. One that cannot be is skipped and counted."""
+        for topic, time_ns, cdr in self.records(names):
+            with self.skipping(topic.name):
+                yield Message(topic.name, topic.type.name, time_ns, topic.type.decode(cdr))
+
+    @contextmanager
+    def skipping(self, topic: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.skip(topic, str(error))
+
+    def skip(self, topic: str, cause: str, count: int = 1) -> None:
+        kind = (topic, re.sub(r"\d+", "", cause))  # sizes differ from one bad message to the next
+        with self._counting:
+            before, first_cause = self._skipped.get(kind, (0, cause))
+            self._skipped[kind] = (before + count, first_cause)
+
+    def take_skips(self) -> list[tuple[str, int, str]]:
+        """Each topic, count and cause since the last call."""
+        skipped, self._skipped = self._skipped, {}
+        return [(topic, count, cause) for (topic, _), (count, cause) in sorted(skipped.items())]
+
+    def problems(self) -> list[str]:
+        """What is amiss with the files, and what has been skipped since the last call."""
+        skips = [
+            f"skipped {count} on {topic}: {cause}" for topic, count, cause in self.take_skips()
+        ]
+        return self._notes + skips
+
+    def _read(self, storage: Storage, wanted: dict[int, Topic]) -> Iterator[Record]:
+        missing = Counter({key: storage.counts[key] for key in wanted})
+        for time_ns, key, data in storage.entries(set(wanted)) if missing.total() else ():
+            missing[key] -= 1
+            try:
+                if data[:4] == ZSTD_MAGIC and storage.channels[key].encoding == "cdr":
+                    self.is_compressed = True
+                    data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
+                cdr = wanted[key].type.as_cdr(data)
+            except (InputError, zstandard.ZstdError) as error:
+                self.skip(wanted[key].name, str(error))
+            else:
+                yield Record(wanted[key], time_ns, cdr)
+        self.is_compressed |= storage.is_compressed
+        for key, count in (+missing).items():
+            self.skip(wanted[key].name, "that part of the file is damaged", count)
+
+    def _storages(self, files: list[Path]) -> Iterator[Storage]:
+        for file in files:
+            is_archive = _start_of(file).startswith(ZSTD_MAGIC)
+            plain = self._unpack(file) if is_archive else file
+            start = _start_of(plain)
+            kind = next((kind for magic, kind in STORAGES.items() if start.startswith(magic)), None)
+            if kind is None:
+                cause = "is not a ROS bag (ROS 1, MCAP or sqlite3)"
+                if not start.strip(b"\0"):
+                    cause = "is cut off before its first message" if is_archive else "is empty"
+                if len(files) == 1:
+                    raise InputError(f"{file} {cause}")
+                self._notes.append(f"{file.name} {cause}")
+                continue
+            storage = kind(plain)
+            self.is_compressed |= is_archive or storage.is_compressed
+            if storage.damage:
+                span_s = max(storage.end_ns - storage.start_ns, 0) / 1e9
+                self._notes.append(
+                    f"{file.name} {storage.damage}: recovered {storage.counts.total()} messages "
+                    f"({span_s:.1f} s)"
+                )
+            yield storage
+
+    def _unpack(self, archive: Path) -> Path:
+        """As far as it goes: the storage then finds that it is cut off."""
+        plain = Path(self._scratch.name, archive.stem)
+        with archive.open("rb") as source, plain.open("wb") as sink, suppress(zstandard.ZstdError):
+            zstandard.ZstdDecompressor().copy_stream(source, sink, BLOCK_BYTES, BLOCK_BYTES)
+        return plain
+
+
+def _start_of(file: Path) -> bytes:
+    with file.open("rb") as opened:
+        return opened.read(16)
+
+
+@contextmanager
+def open_bag(path: Path, folders: Sequence[Path] = ()) -> Iterator[Bag]:
+    """A bag whose problems are logged at the end."""
+    with closing(Bag(path, folders)) as bag:
+        yield bag
+        for problem in bag.problems():
+            logger.warning("%s: %s", path, problem)

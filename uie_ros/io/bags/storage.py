@@ -1,0 +1,145 @@
+"""What the three storage formats have in common.
+
+The libraries read whole files only. Here a file is a list of blocks, taken from its index if it
+has one and found by a scan if not, so that a cut or a damaged block costs only what it held.
+"""
+
+import bz2
+import heapq
+import struct
+import sys
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import lz4.frame
+import zstandard
+from mcap.exceptions import McapError
+from rosbags.rosbag1 import ReaderError
+
+from uie_ros.errors import InputError
+
+BLOCK_BYTES = 2**20
+MOST_HELD_BYTES = 2**29  # past this, time order gives way: one sensor's clock may be hours off
+# What the parsers and unpackers raise on bytes that make no sense.
+DAMAGE = (
+    ValueError,
+    LookupError,
+    OverflowError,
+    EOFError,
+    RuntimeError,
+    struct.error,
+    zstandard.ZstdError,
+    McapError,
+    ReaderError,
+)
+
+Bytes = bytes | memoryview
+
+
+class Channel(NamedTuple):
+    topic: str
+    type_name: str
+    encoding: str  # of the messages: cdr or ros1, or one that ROS does not play
+    definition: str = ""
+    type_hash: str = ""
+    qos: str = ""  # as rosbag2 writes it
+
+
+class Entry(NamedTuple):
+    time_ns: int
+    channel: int
+    data: Bytes
+
+
+class Block(NamedTuple):
+    start_ns: int
+    first: int  # byte
+    size: int
+    channels: Collection[int]  # empty where the index does not say
+
+
+class Storage:
+    """One file. `damage` says how it is incomplete, if it is."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.size = path, path.stat().st_size
+        self.channels: dict[int, Channel] = {}
+        self.counts: Counter[int] = Counter()
+        self.blocks: list[Block] = []
+        self.start_ns, self.end_ns = sys.maxsize, 0
+        self.damage = ""
+        self.is_compressed = False
+
+    def entries(self, wanted: set[int]) -> Iterator[Entry]:
+        """In time order, holding only the blocks that overlap in time."""
+        waiting: list[tuple[int, int, int, Entry]] = []
+        held = 0
+        with self.path.open("rb") as file:
+            for block in sorted(self.blocks, key=lambda one: one[:2]):
+                if block.channels and wanted.isdisjoint(block.channels):
+                    continue
+                while waiting and (waiting[0][0] < block.start_ns or held > MOST_HELD_BYTES):
+                    entry = heapq.heappop(waiting)[-1]
+                    held -= len(entry.data)
+                    yield entry
+                for index, entry in enumerate(self._read(file, block.first, block.size)):
+                    if entry.channel in wanted:
+                        heapq.heappush(waiting, (entry.time_ns, block.first, index, entry))
+                        held += len(entry.data)
+        while waiting:
+            yield heapq.heappop(waiting)[-1]
+
+    def parse(self, file: BinaryIO, first: int, size: int) -> Iterator[Entry]:
+        """The messages in a run of whole records. Channels are noted on the way."""
+        raise NotImplementedError
+
+    def scan(self, file: BinaryIO, ends: Iterator[int], first: int) -> int:
+        """Index the file from `first`, given where its records end. Returns how far they went."""
+        last = first
+        for last in ends:
+            if last - first >= BLOCK_BYTES:
+                self._add_block(file, first, last - first)
+                first = last
+        self._add_block(file, first, last - first)
+        return last
+
+    def _add_block(self, file: BinaryIO, first: int, size: int) -> None:
+        if entries := self._read(file, first, size):
+            times = [entry.time_ns for entry in entries]
+            counts = Counter(entry.channel for entry in entries)
+            self.blocks.append(Block(min(times), first, size, tuple(counts)))
+            self.counts += counts
+            self.start_ns, self.end_ns = min(self.start_ns, *times), max(self.end_ns, *times)
+
+    def _read(self, file: BinaryIO, first: int, size: int) -> list[Entry]:
+        """Up to any damage. The reader of the bag counts what never came."""
+        entries: list[Entry] = []
+        with suppress(*DAMAGE):
+            entries.extend(self.parse(file, first, min(size, self.size - first)))
+        return entries
+
+    def unpacked(self, compression: str, data: Bytes, checksum: int = 0) -> memoryview:
+        """A chunk's records: of a cut chunk, as many as can be unpacked."""
+        if compression not in ("", "none"):
+            unpackers = {
+                "zstd": zstandard.ZstdDecompressor().decompressobj,
+                "lz4": lz4.frame.LZ4FrameDecompressor,
+                "bz2": bz2.BZ2Decompressor,
+            }
+            self.is_compressed = True
+            try:
+                data = unpackers[compression]().decompress(data)
+            except OSError as error:  # bz2's word for damage
+                raise ValueError(error) from None
+        if checksum and zlib.crc32(data) != checksum:
+            raise InputError("the chunk's checksum is wrong")
+        return memoryview(data)
+
+
+def read_at(file: BinaryIO, first: int, size: int) -> memoryview:
+    file.seek(first)
+    return memoryview(file.read(size))
