@@ -9,7 +9,7 @@ from uie_ros.io.images import list_images, read_rgb
 from uie_ros.io.video import VideoReader
 from uie_ros.metrics import feature_matches, flicker, psnr, ssim
 from uie_ros.offline.baselines import clahe
-from uie_ros.training.datasets import load_examples, split_by_scene
+from uie_ros.training.datasets import load_split
 from uie_ros.training.realtime import RealtimeRecipe
 
 
@@ -78,8 +78,8 @@ def test_noise_alone(enhance, figure):
 
 
 def test_clear_scenes_left_out_of_training_stay_as_they_are(enhance, data, figure):
-    scenes = load_examples([data / "air/middlebury/rgb"])
-    _, held_out = split_by_scene(scenes, RealtimeRecipe.defaults.validation_share)
+    share = RealtimeRecipe.defaults.validation_share
+    _, held_out = load_split([data / "air/middlebury/rgb"], (), share, by_scene=True)
     scores = [min(psnr(enhance(scene), scene), 60) for (scene,) in held_out]
     figure("middlebury worst PSNR", min(scores))
     assert figure("middlebury PSNR", np.mean(scores)) >= 30

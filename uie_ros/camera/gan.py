@@ -1,5 +1,7 @@
 """A GAN at video rate: it runs on a reduced frame, and a grid carries its effect to full size."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -38,8 +40,13 @@ def side_of(bundle: Bundle) -> int:
 
 
 def reduced_frame(frame: NDArray[np.uint8], survey: Survey, side: int) -> NDArray[np.float32]:
-    """1 x 3 x side x side. At the shipped models' side, the survey has made it already."""
-    if side == CELLS:
-        return survey.thumbnail[None, :3]
-    small = cv2.resize(frame, (side, side), interpolation=cv2.INTER_AREA)
+    """1 x 3 x side x side. At the shipped models' sides, the survey has done the work."""
+    if side <= CELLS:
+        planes = survey.thumbnail[:3]
+        return np.stack([_shrunk(plane, side) for plane in planes])[None]
+    small = _shrunk(frame, side)
     return np.ascontiguousarray(small.transpose(2, 0, 1)[None]) / np.float32(255)
+
+
+def _shrunk(picture: NDArray[Any], side: int) -> NDArray[Any]:
+    return cv2.resize(picture, (side, side), interpolation=cv2.INTER_AREA)

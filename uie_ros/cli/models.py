@@ -9,7 +9,7 @@ import typer
 from uie_ros.cli.options import Overwrite, app, output_option
 
 
-@app.command(epilog="Example: uie train realtime --from realtime --data dive.mp4 -o my_model")
+@app.command(epilog="Example: uie train realtime --data dive.mp4 -o my_model")
 def train(
     recipe: Annotated[
         str, typer.Argument(help="realtime, attention_gan, bcgan, lowlight_gan or sonar_fcn.")
@@ -20,7 +20,7 @@ def train(
         typer.Option(help="A folder, video or bag, as PATH or ROLE=PATH; see docs/training.md."),
     ] = None,
     start: Annotated[
-        str | None, typer.Option("--from", help="Fine-tune this model: a name or a folder.")
+        str | None, typer.Option("--from", help="Fine-tune this model: a name, a folder, or none.")
     ] = None,
     minutes: Annotated[
         float, typer.Option(help="Fit the training into this time.", show_default="no limit")
@@ -62,16 +62,15 @@ def train(
         )
     if not outcome:
         return
-    first = start or "untrained"
     rows = [(name, str(outcome.before.get(name)), str(new)) for name, new in outcome.after.items()]
     if rows:
-        print_table(("validation", first, output.name), rows)
+        print_table(("validation", outcome.start, output.name), rows)
     else:
         print("warning: no scores, because no picture was set aside for validation")
     if outcome.sheet:
         print(f"before and after: {outcome.sheet}")
     if outcome.worse:
-        print(f"warning: the new model is worse than {first} in {', '.join(outcome.worse)}")
+        print(f"warning: the new model is worse than {outcome.start} in {', '.join(outcome.worse)}")
     print(output, *export_if_possible(output), sep="\n")
 
 

@@ -33,12 +33,26 @@ def boosted(operate: Callable[[Tensor], Tensor], encoded: Tensor, coarser: Tenso
     return operate(encoded + coarser) - coarser
 
 
+def _standardised(picture: Tensor, statistic: Statistic) -> list[Tensor]:
+    """The picture by its channels' means and deviations, and those two at every pixel."""
+    mean = statistic(picture.mean((2, 3), keepdim=True))
+    centred = picture - mean
+    deviation = (statistic((centred * centred).mean((2, 3), keepdim=True)) + 1e-3).sqrt()
+    everywhere = 0 * picture
+    return [centred / deviation, everywhere + (4 * mean - 2), everywhere + (12 * deviation - 2)]
+
+
 class BoostedGenerator(Generator):
-    def __init__(self, width: int, widest: int, layers: int, boosting: bool) -> None:
+    def __init__(
+        self, width: int, widest: int, layers: int, boosting: bool, standardised: bool
+    ) -> None:
         super().__init__()
-        self.boosting = boosting
+        self.boosting, self.standardised = boosting, standardised
         widths = level_widths(width, widest, 5)
-        steps = [(3, width, 1), *((fine, coarse, 2) for fine, coarse in pairwise(widths))]
+        steps = [
+            (12 if standardised else 3, width, 1),
+            *((fine, coarse, 2) for fine, coarse in pairwise(widths)),
+        ]
         self.down = nn.ModuleList(
             nn.Sequential(
                 nn.Conv2d(inputs, outputs, 3, stride, 1),
@@ -58,12 +72,14 @@ class BoostedGenerator(Generator):
         self.head = silent_head(width, 6)
         # With no norm between the levels, torch's default would start the coarse ones far weaker.
         for stage in self.down:
-            nn.init.kaiming_normal_(stage.get_parameter("0.weight"), 0.5, "fan_in")
+            nn.init.kaiming_normal_(stage.get_parameter("0.weight"), 1, "fan_in")
         for up in self.up:
-            nn.init.kaiming_normal_(up.get_parameter("weight"), 0.5, "fan_out")
+            nn.init.kaiming_normal_(up.get_parameter("weight"), 1, "fan_out")
 
     def enhance(self, picture: Tensor, whole: Tensor, statistic: Statistic) -> Tensor:
         features, encoded = 4 * picture - 2, []
+        if self.standardised:
+            features = torch.cat([features, *_standardised(picture, statistic)], 1)
         for stage in self.down:
             features = stage(features)
             encoded.append(features)
@@ -74,4 +90,4 @@ class BoostedGenerator(Generator):
                 features = refine(torch.cat([skip, up(features)], 1))
         # The water model's inverse is a gain and an offset, so the last layer gives those.
         controls = self.head(features).float()
-        return picture + controls[:, :3] * (2 * picture - 1) + 0.5 * controls[:, 3:]
+        return picture + controls[:, :3] * (picture - 0.5) + 0.25 * controls[:, 3:]

@@ -10,7 +10,7 @@ from uie_ros.networks.critics import HALVINGS, patch_critic
 from uie_ros.networks.generator import level_widths
 from uie_ros.training import games
 from uie_ros.training.gan import GanRecipe, GanSettings
-from uie_ros.training.losses import window_ssim
+from uie_ros.training.losses import clipped, window_ssim
 from uie_ros.training.recipe import Data
 
 PATCHES = 6
@@ -53,9 +53,7 @@ class AttentionRecipe(GanRecipe):
         self.critics = nn.ModuleList([whole, local.append(nn.Sigmoid())])
 
     def losses(self, source: Tensor, real: Tensor) -> dict[str, Tensor]:
-        weights, result = self.settings, self.generator(source)
-        # Clipping keeps some gradient, or a pixel that starts out of range would stay there.
-        result = torch.lerp(result, result.clamp(0, 1), 0.9)
+        weights, result = self.settings, clipped(self.generator(source))
         sources, results = patches(source, result)
         fooling, judging = games.relativistic(self.critics[0], result, real)
         fooling_locally, judging_locally = games.least_squares(

@@ -14,8 +14,9 @@ from uie_ros.simulation.water import WATER_CLASSES
 from uie_ros.training import games
 from uie_ros.training.datasets import Frame, reduced
 from uie_ros.training.gan import GanRecipe, GanSettings
+from uie_ros.training.losses import clipped
 from uie_ros.training.recipe import Data
-from uie_ros.training.rgbd_pairs import repainted, under_water
+from uie_ros.training.rgbd_pairs import under_water
 
 CRITIC_HALVINGS = 3
 VALIDATION_DRAWS = 36  # six of each class, for each scene
@@ -28,6 +29,8 @@ class BcganSettings(GanSettings):
     layers: int = 2  # of a residual dense block
     boosting: bool = True
     dual_critics: bool = True
+    standardised: bool = True
+    validation_share: float = 0.15
     # Weights of the losses.
     adversarial: float = 1.0
     penalty: float = 10.0
@@ -38,7 +41,8 @@ class BcganRecipe(GanRecipe):
     network_name = "bcgan"
     roles = ("rgbd",)
     parts = ("rgb", "disparity")
-    shaping = ("width", "widest", "layers", "boosting")
+    shaping = ("width", "widest", "layers", "boosting", "standardised")
+    by_scene = True
     settings: BcganSettings
     defaults = BcganSettings(
         steps=10000, batch=8, learning_rate=1e-3, weight_decay=0.0, pool=2048, fresh=4
@@ -52,6 +56,7 @@ class BcganRecipe(GanRecipe):
         critic_width=64,
         least_view=1.0,
         layers=4,
+        standardised=False,
     )
 
     def __init__(self, data: Data, settings: BcganSettings) -> None:
@@ -64,12 +69,12 @@ class BcganRecipe(GanRecipe):
     def sample(self, rng: np.random.Generator) -> Arrays:
         examples = self.examples["rgbd"]
         scene, disparity = self.view(rng, examples[rng.integers(len(examples))])
-        scene = repainted(rng, scene)
         water_class = WATER_CLASSES[rng.integers(len(WATER_CLASSES))]
-        return {"source": under_water(rng, scene, disparity, water_class), "real": scene}
+        source, real = under_water(rng, scene, disparity, water_class, varied=True)
+        return {"source": source, "real": real}
 
     def losses(self, source: Tensor, real: Tensor) -> dict[str, Tensor]:
-        weights, result = self.settings, self.generator(source)
+        weights, result = self.settings, clipped(self.generator(source))
         losses = {"reconstruction": weights.reconstruction * (result - real).abs().mean()}
         for halvings, critic in enumerate(self.critics):
             shown = (functional.avg_pool2d(one, 2**halvings) for one in (source, result, real))
@@ -95,5 +100,5 @@ class BcganRecipe(GanRecipe):
             scene, disparity = (reduced(picture, VALIDATION_SIDE) for picture in example)
             for draw in range(draws):
                 water_class = WATER_CLASSES[draw % len(WATER_CLASSES)]
-                pairs.append((under_water(rng, scene, disparity, water_class), scene))
+                pairs.append(under_water(rng, scene, disparity, water_class))
         return pairs

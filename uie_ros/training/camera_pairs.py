@@ -18,7 +18,7 @@ SYNTHETIC_SIZE = (160, 160)
 INKS = ((255, 255, 255), (190, 190, 190), (255, 255, 0), (255, 140, 0), (0, 255, 0), (0, 0, 0))
 
 
-def _view(rng: Generator, examples: list[Example], size: tuple[int, int] | None) -> Example:
+def view(rng: Generator, examples: list[Example], size: tuple[int, int] | None) -> Example:
     """A random crop of a random example, perhaps mirrored, at `size` or as it is."""
     example = examples[rng.integers(len(examples))]
     shape = np.array(example[0].shape[:2])
@@ -26,14 +26,14 @@ def _view(rng: Generator, examples: list[Example], size: tuple[int, int] | None)
     top, left = rng.integers(shape - extent + 1)
     views = [picture[top : top + height, left : left + width] for picture in example]
     if size:
-        views = [cv2.resize(view, size) for view in views]
+        views = [cv2.resize(one, size) for one in views]
     if rng.random() < 0.5:
-        views = [cv2.flip(view, 1) for view in views]
+        views = [cv2.flip(one, 1) for one in views]
     if rng.random() < 0.25:
-        views = [cv2.flip(view, 0) for view in views]
+        views = [cv2.flip(one, 0) for one in views]
     if rng.random() < 0.1:
-        views = [cv2.transpose(view) for view in views]
-    return tuple(np.ascontiguousarray(view) for view in views)
+        views = [cv2.transpose(one) for one in views]
+    return tuple(np.ascontiguousarray(one) for one in views)
 
 
 def _light(frame: Frame) -> Picture:
@@ -60,7 +60,7 @@ def _hazier(rng: Generator, frame: Frame) -> Frame:
 
 
 def real(rng: Generator, examples: Examples) -> Pair:
-    frame, target = _view(rng, examples["pairs"], (256, 256))
+    frame, target = view(rng, examples["pairs"], (256, 256))
     return frame, target
 
 
@@ -72,11 +72,11 @@ def hazier(rng: Generator, examples: Examples) -> Pair:
 def _scene(rng: Generator, examples: Examples) -> tuple[Frame, Picture]:
     """A clear picture, and how far each pixel is, from 0 to 1."""
     role = rng.choice([role for role in ("pairs", "pairs", "rgbd", "clear") if examples[role]])
-    view = _view(rng, examples[role], SYNTHETIC_SIZE)
+    seen = view(rng, examples[role], SYNTHETIC_SIZE)
     if role == "rgbd":
-        return view[0], 1 - cv2.normalize(_light(view[1][..., 0]), None, 0, 1, cv2.NORM_MINMAX)
+        return seen[0], 1 - cv2.normalize(_light(seen[1][..., 0]), None, 0, 1, cv2.NORM_MINMAX)
     upward = np.linspace(1, 0, SYNTHETIC_SIZE[1], dtype=np.float32)[:, None] * rng.random()
-    return view[-1], (0.2 + 0.7 * upward + 0.1 * random_field(rng, SYNTHETIC_SIZE, 80)).clip(0, 1)
+    return seen[-1], (0.2 + 0.7 * upward + 0.1 * random_field(rng, SYNTHETIC_SIZE, 80)).clip(0, 1)
 
 
 def jerlov(rng: Generator, examples: Examples) -> Pair:
@@ -93,28 +93,28 @@ def jerlov(rng: Generator, examples: Examples) -> Pair:
 
 def clear(rng: Generator, examples: Examples) -> Pair:
     role = rng.choice([role for role in ("clear", "rgbd") if examples[role]])
-    frame = _view(rng, examples[role], (256, 256))[0]
+    frame = view(rng, examples[role], (256, 256))[0]
     warmth = rng.normal(0, 0.04) * np.array([1, 0, -1])
     gains = np.exp(warmth + rng.normal(0, 0.06))
     frame = _mapped(frame, np.linspace(0, 1, 256)[:, None] ** log_uniform(rng, 0.85, 1.15) * gains)
     return frame, frame
 
 
-def _lifted(frame: Frame, slope: float | NDArray[np.floating]) -> Frame:
+def lifted(frame: Frame, slope: float | NDArray[np.floating]) -> Frame:
     levels = np.linspace(0, 1, 256)[:, None].repeat(3, 1)
     return _mapped(frame, slope * levels / (1 + (slope - 1) * levels))
 
 
 def dark(rng: Generator, examples: Examples) -> Pair:
-    frame, target = _view(rng, examples["dark"], None)
+    frame, target = view(rng, examples["dark"], None)
     return frame, target
 
 
 def darkened(rng: Generator, examples: Examples) -> Pair:
     """Underwater pairs are soft, so sharp scenes join them, or edges would be smoothed too."""
     role = "clear" if examples["clear"] and rng.random() < 0.3 else "pairs"
-    view = _view(rng, examples[role], SYNTHETIC_SIZE)
-    frame, target = view[0], view[-1]
+    seen = view(rng, examples[role], SYNTHETIC_SIZE)
+    frame, target = seen[0], seen[-1]
     light = _light(frame) * np.float32(log_uniform(rng, 0.05, 0.45))
     return capture(light, rng, log_uniform(rng, 0.4, 3), rng.uniform(0, 6)), target
 
@@ -134,11 +134,11 @@ def lamp_lit(rng: Generator, examples: Examples) -> Pair:
 
 def deep(rng: Generator, examples: Examples) -> Pair:
     """A real lamp-lit frame, with less cast, and more light and relief in its middle tones."""
-    (frame,) = _view(rng, examples["deep"], (256, 256))
+    (frame,) = view(rng, examples["deep"], (256, 256))
     if rng.random() < 0.5:
         frame = cv2.transform(frame, np.diag(np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.06, 3))))
     means = np.array(cv2.mean(frame)[:3]) + 1
-    light = _light(_lifted(frame, (means.mean() / means) ** 0.7))
+    light = _light(lifted(frame, (means.mean() / means) ** 0.7))
     around = _blurred_widely(light, 12)
     lit = (1 - np.exp(-8 * around)) * (1 - around)
     target = 0.96 * light + lit * (0.4 * around + 1.3 * (light - around))
@@ -152,14 +152,14 @@ def _blurred_widely(light: Picture, cells: int) -> Picture:
 
 def dim(rng: Generator, examples: Examples) -> Pair:
     """A real underexposed photograph, lifted by a curve that leaves its highlights whole."""
-    (frame,) = _view(rng, examples["dim"], (256, 256))
+    (frame,) = view(rng, examples["dim"], (256, 256))
     mean = max(np.mean(cv2.mean(frame)[:3]), 1) / 255
-    return frame, _lifted(frame, np.clip(0.7 / mean, 1.5, 12))
+    return frame, lifted(frame, np.clip(0.7 / mean, 1.5, 12))
 
 
 def turbid(rng: Generator, examples: Examples) -> Pair:
     """A real murky frame, and a copy that is balanced, stretched and sharpened."""
-    (frame,) = _view(rng, examples["turbid"], (256, 192))
+    (frame,) = view(rng, examples["turbid"], (256, 192))
     light = _light(frame)
     mean = np.array(cv2.mean(light)[:3], np.float32)
     veil = _blurred_widely(light, 4)

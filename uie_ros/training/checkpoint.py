@@ -50,13 +50,8 @@ class Checkpoint:
             save_file(state.tensors, draft, {name: str(note) for name, note in notes.items()})
 
     def load(self) -> State | None:
-        if not self.path.exists():
+        if not (notes := _notes(self.path)):
             return None
-        try:
-            with safe_open(self.path, "pt") as stored:
-                notes = stored.metadata()
-        except SafetensorError as error:
-            raise InputError(f"{self.path} is damaged ({error}): delete it") from error
         if changed := self._changes(json.loads(notes["run"])):
             raise InputError(
                 f"{self.path} is from a run with other data or settings ({', '.join(changed)}):"
@@ -72,3 +67,18 @@ class Checkpoint:
         return [name for name in others if self.run.get(name) != stored.get(name)] + [
             name for name in shared if ours[name] != theirs[name]
         ]
+
+
+def stored_run(path: Path) -> dict[str, Any]:
+    """The run that left a checkpoint at `path`; empty if there is none."""
+    return json.loads(_notes(path).get("run", "{}"))
+
+
+def _notes(path: Path) -> dict[str, str]:
+    if not path.exists():
+        return {}
+    try:
+        with safe_open(path, "pt") as stored:
+            return stored.metadata()
+    except SafetensorError as error:
+        raise InputError(f"{path} is damaged ({error}): delete it") from error

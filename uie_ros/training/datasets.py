@@ -2,14 +2,15 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from uie_ros.errors import InputError
-from uie_ros.io.images import is_image, list_images, read_rgb
-from uie_ros.io.video import VideoReader, is_video
+from uie_ros.io.images import list_images, read_rgb
+from uie_ros.training.footage import is_recording, sources_in, streams_of
 from uie_ros.training.splits import Example as Example
 from uie_ros.training.splits import Frame as Frame
 from uie_ros.training.splits import split_by_scene, split_by_time
@@ -32,33 +33,28 @@ def load_split(
     """
     share = min(share, MOST_HELD_OUT)
     training, held_out, collection = [], [], []
-    for source in sources if parts else _with_videos(sources):
-        is_stream = not parts and is_video(source)
-        examples = _frames(source) if is_stream else _pictures(source, parts or ("",))
+    for name, examples, is_stream in _sequences(sources, parts):
         if by_scene and not is_stream:
             collection += list(examples)
             continue
         kept, count = _thinned(examples, MOST_FRAMES if is_stream else np.inf)
         early, late = split_by_time(kept, share)
-        logger.info("%s: of %d, %d train and %d validate", source, count, len(early), len(late))
+        logger.info("%s: of %d, %d train and %d validate", name, count, len(early), len(late))
         training += early
         held_out += late
     some, others = split_by_scene(collection, share)
     return training + some, held_out + others
 
 
-def _with_videos(sources: Sequence[Path]) -> Iterator[Path]:
-    """Each video in a folder is a source of its own."""
-    for source in sources:
-        inside = sorted(source.glob("[!.]*")) if source.is_dir() else []
-        videos = [path for path in inside if is_video(path)]
-        yield from videos
-        if not videos or any(map(is_image, inside)):
-            yield source
-
-
-def _frames(source: Path) -> Iterator[Example]:
-    return ((reduced(frame),) for _, frame in VideoReader(source))
+def _sequences(
+    sources: Sequence[Path], parts: Sequence[str]
+) -> Iterator[tuple[str, Iterator[Example], bool]]:
+    for source in sources if parts else chain.from_iterable(map(sources_in, sources)):
+        if parts or not is_recording(source):
+            yield str(source), _pictures(source, parts or ("",)), False
+            continue
+        for name, frames in streams_of(source):
+            yield name, ((reduced(frame),) for frame in frames), True
 
 
 def _pictures(folder: Path, parts: Sequence[str]) -> Iterator[Example]:

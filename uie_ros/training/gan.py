@@ -37,8 +37,8 @@ class GanSettings(Settings):
     validation_share: float = 0.1
 
     def __post_init__(self) -> None:
-        if self.side % 2**HALVINGS or not 64 <= self.side <= LONGEST_SIDE:
-            raise InputError(f"side must be a multiple of 32 from 64 to 640, not {self.side}")
+        if self.side % 2**HALVINGS or not 32 <= self.side <= LONGEST_SIDE:
+            raise InputError(f"side must be a multiple of 32 from 32 to 640, not {self.side}")
         if not 0 < self.least_view <= self.most_view <= 1:
             raise InputError("least_view and most_view must rise from above 0 to 1 at most")
 
@@ -48,6 +48,7 @@ class GanRecipe(CameraRecipe):
 
     shaping: ClassVar[tuple[str, ...]]  # the settings that the generator is built from
     parts: ClassVar[tuple[str, ...]] = ()
+    by_scene: ClassVar[bool] = False
     betas = (0.5, 0.999)
     critics: nn.ModuleList
     averaged_until: Tensor
@@ -60,7 +61,8 @@ class GanRecipe(CameraRecipe):
         self.examples, self.held_out = {}, {}
         for role in self.roles:
             share = settings.validation_share * (role == self.roles[0])
-            examples, self.held_out[role] = load_split(data[role], self.parts, share)
+            split = load_split(data[role], self.parts, share, by_scene=self.by_scene)
+            examples, self.held_out[role] = split
             kept = KEPT_SIDES * settings.side
             self.examples[role] = [tuple(reduced(one, kept) for one in each) for each in examples]
         self.counts = {role: len(examples) for role, examples in self.examples.items()}
@@ -95,14 +97,16 @@ class GanRecipe(CameraRecipe):
                 mean.lerp_(latest, share)
 
     def view(self, rng: np.random.Generator, example: Example) -> list[Frame]:
-        """A random crop of each picture, perhaps mirrored, as a square of the run's side."""
+        """A random crop of each picture, mirrored and turned, as a square of the run's side."""
         settings, shape = self.settings, np.array(example[0].shape[:2])
         share = rng.uniform(settings.least_view, settings.most_view) * rng.uniform(1, 1.3, 2)
         height, width = extent = np.ceil(shape * share.clip(max=1)).astype(int)
         top, left = rng.integers(shape - extent + 1)
         crops = (picture[top : top + height, left : left + width] for picture in example)
-        size, step = (settings.side, settings.side), rng.choice([1, -1])
-        return [cv2.resize(crop, size, interpolation=cv2.INTER_AREA)[:, ::step] for crop in crops]
+        size, step, turns = (settings.side, settings.side), rng.choice([1, -1]), rng.integers(4)
+        views = (cv2.resize(crop, size, interpolation=cv2.INTER_AREA) for crop in crops)
+        # Upright views teach a generator to paint a sky over the top of every frame.
+        return [np.rot90(view[:, ::step], int(turns)) for view in views]
 
     def sample(self, rng: np.random.Generator) -> Arrays:
         """A view from each role, drawn apart: nothing pairs them."""

@@ -1,10 +1,15 @@
-"""Losses on N x C x H x W pictures of 0 to 1. Each gives one value a picture."""
+"""Losses on N x C x H x W pictures of 0 to 1. Each loss gives one value a picture."""
 
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+
+def clipped(result: Tensor) -> Tensor:
+    """Nearly within 0 to 1. It keeps some gradient, or a value out of range would stay there."""
+    return torch.lerp(result, result.clamp(0, 1), 0.9)
 
 
 def log_error(result: Tensor, target: Tensor) -> Tensor:

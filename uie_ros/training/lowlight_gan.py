@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
 from torch import Tensor, nn
 
 from uie_ros.metrics import entropy
 from uie_ros.networks.critics import HALVINGS, patch_critic, whole_critic
 from uie_ros.networks.generator import level_widths
-from uie_ros.runtime.bundle import Arrays
 from uie_ros.training import games
 from uie_ros.training.datasets import Frame
 from uie_ros.training.gan import GanRecipe, GanSettings
@@ -54,10 +52,6 @@ class LowLightRecipe(GanRecipe):
         widths = level_widths(settings.critic_width, settings.widest, HALVINGS)
         critics = whole_critic(widths, settings.side), patch_critic(3, widths, 1)
         self.critics = nn.ModuleList(critics)
-
-    def sample(self, rng: np.random.Generator) -> Arrays:
-        views = super().sample(rng).items()
-        return {role: np.rot90(view, int(rng.integers(4))) for role, view in views}
 
     def losses(self, source: Tensor, real: Tensor) -> dict[str, Tensor]:
         weights, result = self.settings, self.generator(source)

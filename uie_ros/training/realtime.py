@@ -1,6 +1,7 @@
 """The `realtime` recipe."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -17,7 +18,7 @@ from uie_ros.networks.critics import patch_critic
 from uie_ros.networks.grid_predictor import GridPredictor
 from uie_ros.runtime.bundle import Arrays
 from uie_ros.training import games, losses
-from uie_ros.training.camera_pairs import sources_for, with_text
+from uie_ros.training.camera_pairs import Pair, sources_for, with_text
 from uie_ros.training.camera_recipe import CameraRecipe, probe_frame
 from uie_ros.training.datasets import Frame, load_split
 from uie_ros.training.recipe import Batch, Data, Settings
@@ -77,8 +78,7 @@ class RealtimeRecipe(CameraRecipe):
 
     def __init__(self, data: Data, settings: RealtimeSettings) -> None:
         super().__init__(data, settings)
-        if not data["pairs"]:
-            raise InputError("realtime needs --data with a folder that holds input/ and reference/")
+        self.check(data)
         self.settings = settings
         self.examples, self.held_out = {}, {}
         for role, parts in PARTS.items():
@@ -97,9 +97,24 @@ class RealtimeRecipe(CameraRecipe):
         self.network = GridPredictor(**self.network_settings)
         self.critic = patch_critic(3, (16, 32)) if settings.adversarial else None
 
+    @classmethod
+    def start_for(cls, data: Data) -> str | None:
+        """Footage cannot teach a new model, so it can only be meant for the shipped one."""
+        is_footage = data["footage"] or not all(map(holds_pairs, data["pairs"]))
+        return "realtime" if is_footage else None
+
+    def check(self, data: Data) -> None:
+        if not data["pairs"]:
+            raise InputError(
+                "realtime needs --data: a video, a bag, a folder of pictures,"
+                " or a folder that holds input/ and reference/"
+            )
+
+    def pair(self, rng: np.random.Generator) -> Pair:
+        return self.sources[rng.choice(len(self.sources), p=self.shares)](rng, self.examples)
+
     def sample(self, rng: np.random.Generator) -> Arrays:
-        source = self.sources[rng.choice(len(self.sources), p=self.shares)]
-        frame, target = source(rng, self.examples)
+        frame, target = self.pair(rng)
         seen = with_text(rng, frame) if rng.random() < 0.08 else frame
         rows, columns = (_patch_lines(rng, size) for size in frame.shape[:2])
         blurred = cv2.GaussianBlur(frame, (5, 5), 0, borderType=cv2.BORDER_REPLICATE)
@@ -118,8 +133,7 @@ class RealtimeRecipe(CameraRecipe):
         grid = self.network(batch["thumbnail"], batch["summary"])
         with torch.autocast(grid.device.type, enabled=False):  # 16 bits hold too few grey levels
             unclipped = shade(frame, blurred, grid, batch["rows"], batch["columns"])
-        # Clipping keeps some gradient, or a channel that starts out of range would stay there.
-        result = torch.lerp(unclipped, unclipped.clamp(0, 1), 0.9)
+        result = losses.clipped(unclipped)
         burnt = (unclipped - frame.clamp(min=0.95)).relu().mean((1, 2, 3))
         loss = (
             weights.error * losses.log_error(result, target)
@@ -157,6 +171,10 @@ class RealtimeRecipe(CameraRecipe):
 
     def probe(self) -> Arrays:
         return take_survey(probe_frame()).inputs()
+
+
+def holds_pairs(path: Path) -> bool:
+    return any((path / part).is_dir() for part in PARTS["pairs"])
 
 
 def _comparable(grid: Tensor) -> Tensor:

@@ -63,8 +63,10 @@ class Recipe(nn.Module, ABC):
     network_name: ClassVar[str]
     roles: ClassVar[tuple[str, ...]]  # the first is that of a path given without a role
     defaults: ClassVar[Settings]
-    tuning: ClassVar[Settings | None] = None  # the defaults with `--from`, if they differ
+    tuning: ClassVar[Settings | None] = None  # the defaults for fine-tuning, if they differ
     paper: ClassVar[Settings | None] = None  # the defaults with `--paper`
+    usual_start: ClassVar[str | None] = None  # the model that `--data` adapts, unless `--from`
+    former: ClassVar[dict[str, Any]] = {}  # what a checkpoint meant by the settings that it lacks
     betas: ClassVar[tuple[float, float]] = (0.9, 0.99)  # Adam's
     lower_is_better: ClassVar[tuple[str, ...]] = ()  # of the scores of `validate`
     shape_ranges: ClassVar[dict[str, ShapeRange]] = {}
@@ -78,8 +80,13 @@ class Recipe(nn.Module, ABC):
         super().__init__()
         self.curves: dict[str, Tensor] = {}  # the last loss's parts, for TensorBoard
 
+    @classmethod
+    def start_for(cls, data: Data) -> str | None:
+        """The model to start from, where `--from` names none."""
+        return cls.usual_start if any(data.values()) else None
+
     def start_from(self, bundle: Bundle) -> None:
-        """Take a bundle's network in place of the untrained one. Only `--from` calls this."""
+        """Take a bundle's network in place of the untrained one."""
         self.network_settings = bundle.network_settings
         self.network = networks.build(bundle.network, bundle.network_settings)
         self.network.load_state_dict(load_file(bundle.folder / WEIGHTS))

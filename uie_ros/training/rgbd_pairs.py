@@ -5,27 +5,51 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from uie_ros.simulation.water import JERLOV, capture, submerge, transmission
+from uie_ros.simulation.water import JERLOV, Picture, capture, submerge, transmission
 from uie_ros.training.datasets import Frame
 
+# Ranges are in fades: the metres over which a water leaves 1/e of the light. In metres alike, the
+# clearest class would show no change and the murkiest no scene.
+NEAREST_FADES = 0.75
+DEEPEST_RELIEF_FADES = 0.4
+DEPTH_M = (1.5, 14)
+OPEN_WATER = 0.1  # share of training scenes
 
-def repainted(rng: Generator, scene: Frame) -> Frame:
-    light = scene[..., rng.permutation(3)] * np.float32(1 / 255)
-    grey = light.mean(2, keepdims=True)
-    return capture(grey + np.float32(rng.uniform(0.2, 1)) * (light - grey), rng)
 
-
-def under_water(rng: Generator, scene: Frame, disparity: Frame, waters: Sequence[str]) -> Frame:
-    water = str(rng.choice(waters))
+def under_water(
+    rng: Generator, scene: Frame, disparity: Frame, waters: Sequence[str], *, varied: bool = False
+) -> tuple[Frame, Frame]:
+    """A view through one of `waters`, and its reference: the scene, perhaps `varied`."""
+    light = scene * np.float32(1 / 255)
+    light = _repainted(rng, light) if varied else light
     near = disparity[..., 0].astype(np.float32)
     farness = (near.max() - near) / (np.ptp(near) + 1)
-    metres_per_fade = -1 / np.log(np.mean(JERLOV[water]))
-    range_m = metres_per_fade * (rng.uniform(0.1, 0.7) + rng.uniform(0, 0.6) * farness)
-    daylight = transmission(water, rng.uniform(1, 9))
-    background = (
-        daylight
-        / daylight.max()
-        * rng.uniform(0.35, 0.8)
-        * np.exp(rng.normal(0, [0.15, 0.05, 0.15]))
-    )
-    return capture(submerge(scene * np.float32(1 / 255), range_m, water, background), rng)
+    water = waters[int(rng.integers(len(waters)))]
+    fade_m = -1 / np.log(np.mean(JERLOV[water]))
+    fades = rng.uniform(0, NEAREST_FADES) + rng.uniform(0, DEEPEST_RELIEF_FADES) * farness
+    daylight = transmission(water, rng.uniform(*DEPTH_M))
+    daylight /= daylight.max()
+    background = _background(rng, daylight)
+    lit = light * daylight ** np.float32(rng.uniform(0, 0.3))
+    seen = submerge(lit, fade_m * fades, water, background)
+    if varied and rng.random() < OPEN_WATER:  # nothing lies behind it, so it keeps its colour
+        empty = (6 * (farness - np.float32(rng.uniform(0.2, 0.8)))).clip(0, 1)[..., None]
+        seen += empty * (background.clip(0, 1) - seen)
+        light += empty * (0.85 * background.clip(0, 1) - light)
+    return capture(seen, rng), capture(light, rng)
+
+
+def _background(rng: Generator, daylight: Picture) -> Picture:
+    """The water's own colour, through a camera's white balance and its boost of saturation."""
+    colour = daylight * rng.uniform(0.4, 1) * np.exp(rng.normal(0, [0.33, 0.11, 0.33]))
+    return (colour - rng.uniform(0, 0.15) * (1 - daylight) * colour.max()).astype(np.float32)
+
+
+def _repainted(rng: Generator, light: Picture) -> Picture:
+    """Other colours and tones, or a few dozen scenes would be learnt by heart."""
+    if rng.random() < 0.25:
+        light = light[..., rng.permutation(3)]
+    grey = light @ np.full((3, 1), 1 / 3, np.float32)
+    light = grey + np.float32(rng.uniform(0.65, 1)) * (light - grey)
+    gamma, exposure = np.exp(rng.normal(-0.05, [0.13, 0.06])).astype(np.float32)
+    return (light**gamma * exposure).clip(0, 1)

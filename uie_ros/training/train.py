@@ -13,9 +13,9 @@ from accelerate import Accelerator
 
 from uie_ros.errors import InputError
 from uie_ros.io.atomic import check_outputs
-from uie_ros.runtime.bundle import CARD, GRAPH, PROBE, WEIGHTS, Bundle, open_bundle
-from uie_ros.training.checkpoint import Checkpoint
-from uie_ros.training.choices import choose, data_by_role
+from uie_ros.runtime.bundle import CARD, GRAPH, PROBE, WEIGHTS, Bundle
+from uie_ros.training.checkpoint import Checkpoint, stored_run
+from uie_ros.training.choices import choose
 from uie_ros.training.export import write_bundle
 from uie_ros.training.journal import Journal
 from uie_ros.training.loop import Run, fit
@@ -26,7 +26,8 @@ TOLERANCE = 0.005  # a smaller share of a score is no change
 
 @dataclass(frozen=True)
 class Outcome:
-    before: dict[str, float]  # validation scores of the starting model, or of the untrained one
+    start: str  # the starting model's name, or "untrained"
+    before: dict[str, float]  # its validation scores
     after: dict[str, float]
     worse: list[str]
     sheet: Path | None
@@ -50,10 +51,10 @@ def train(
     """Train and write the bundle. Of several processes, only the first has an outcome."""
     if not minutes > 0:
         raise InputError(f"--minutes must be more than 0, not {minutes}")
-    bundle = None if start is None else open_bundle(start)
-    recipe_type, settings = choose(name, changes, bundle, paper)
-    data = data_by_role(sources, recipe_type.roles)
     output = output.resolve()
+    saved = output.with_name(f"{output.name}.checkpoint")
+    choice = choose(name, sources, changes, start, paper, stored_run(saved))
+    recipe_type, settings, data, bundle = choice
     _check_output(output, bundle, overwrite)
     accelerator = Accelerator(mixed_precision="bf16" if mixed_precision else None)
     is_main = accelerator.is_main_process
@@ -66,7 +67,7 @@ def train(
         identity["from"] = {"name": bundle.name, "sha256": bundle.digests[WEIGHTS]}
     with torch.no_grad():
         before, preview = _scores(recipe), recipe.preview()
-    checkpoint = Checkpoint(output.with_name(f"{output.name}.checkpoint"), identity)
+    checkpoint = Checkpoint(saved, identity)
     with closing(Journal(output.with_name(f"{output.name}.log"), is_main, preview)) as journal:
         run = Run(settings, seed, 60 * minutes, checkpoint, journal, report)
         end = fit(recipe, run, accelerator)
@@ -88,7 +89,8 @@ def train(
     }
     write_bundle(output, recipe.network, recipe.probe(), recipe.input_ranges(), card)
     checkpoint.path.unlink()
-    return Outcome(before, after, _worse(recipe, before, after), sheet)
+    first = bundle.name if bundle else "untrained"
+    return Outcome(first, before, after, _worse(recipe, before, after), sheet)
 
 
 def _check_output(output: Path, start: Bundle | None, overwrite: bool) -> None:
