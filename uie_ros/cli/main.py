@@ -9,8 +9,10 @@ import typer
 from uie_ros.cli.commands import app
 from uie_ros.errors import UieError
 
+TRAINING = ("torch", "accelerate", "onnx", "safetensors", "tensorboard")
 EXTRAS = {
-    **dict.fromkeys(("torch", "accelerate", "onnx", "safetensors"), "install the extra [train]"),
+    **dict.fromkeys(TRAINING, "install the extra [train]"),
+    "distributed": "pip install 'dask[distributed]'",
     **dict.fromkeys(("rclpy", "diagnostic_msgs"), "source ROS 2, or install the extra [ros]"),
 }
 UsageError = typer.BadParameter.__mro__[1]  # Typer does not export it

@@ -1,5 +1,6 @@
 """The `uie` program, and the options that its commands share."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -30,3 +31,13 @@ Backend = Annotated[str, option(parameters.BACKEND)]
 Model = Annotated[str, option(parameters.MODEL)]
 SonarModel = Annotated[str, option(parameters.SONAR_MODEL)]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
+Cameras = Annotated[
+    list[str] | None, typer.Option(help="A bag's camera topic; repeatable. None: all are found.")
+]
+Sonars = Annotated[
+    list[str] | None, typer.Option(help="A bag's side-scan topic; repeatable. None: it is found.")
+]
+MsgFolders = Annotated[
+    list[Path] | None,
+    typer.Option(exists=True, file_okay=False, help="A folder of .msg files that the bag lacks."),
+]

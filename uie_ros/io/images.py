@@ -12,6 +12,7 @@ from uie_ros.errors import InputError
 from uie_ros.io.atomic import staged
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
+JPEG_START = b"\xff\xd8"
 
 
 def is_image(path: Path) -> bool:
@@ -55,7 +56,7 @@ def decode_image(data: Any) -> NDArray[Any]:
 
 def _is_cut_off_jpeg(data: bytes) -> bool:
     """OpenCV 4 fills the missing part with grey, and says nothing."""
-    if not data.startswith(b"\xff\xd8"):
+    if not data.startswith(JPEG_START):
         return False
     at = 2  # past the header segments, one of which may hold a whole thumbnail
     while data[at : at + 1] == b"\xff" and data[at + 1 : at + 2] not in (b"\xda", b"\xff"):
@@ -99,10 +100,27 @@ def as_grey(picture: NDArray[Any]) -> NDArray[Any]:
 
 
 def read_image(path: Path) -> NDArray[Any]:
+    data = path.read_bytes()
     try:
-        return decode_image(path.read_bytes())
+        picture = decode_image(data)
     except InputError as error:
         raise InputError(f"cannot read {path}: {error}") from None
+    if data.startswith(JPEG_START) and _is_damaged_jpeg(data):
+        raise InputError(f"cannot read {path}: the JPEG is damaged part-way; copy it again")
+    return picture
+
+
+def _is_damaged_jpeg(data: bytes) -> bool:
+    """OpenCV paints on past the damage. FFmpeg stops, and needs only an eighth of the size."""
+    import av
+
+    decoder = av.CodecContext.create("mjpeg", "r")
+    decoder.options = {"err_detect": "explode", "lowres": "3"}
+    try:
+        decoder.decode(av.Packet(data))
+    except av.FFmpegError as error:  # any other is a rare kind of JPEG that it does not know
+        return isinstance(error, av.InvalidDataError)
+    return False
 
 
 def read_rgb(path: Path) -> NDArray[np.uint8]:

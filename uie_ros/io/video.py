@@ -1,9 +1,9 @@
 """Video files, through PyAV. Frames are RGB, upright, and keep their own times."""
 
-import heapq
 import logging
+import math
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -102,16 +102,28 @@ def _packets(container: InputContainer) -> Iterator[Any]:
 
 
 class VideoWriter:
-    """H.264 that a browser plays."""
+    """H.264 that a browser plays, with the sound and tags of an original if there is one."""
 
-    def __init__(self, container: OutputContainer, rate: Fraction, pixel_aspect: Fraction) -> None:
+    def __init__(
+        self,
+        container: OutputContainer,
+        rate: Fraction,
+        pixel_aspect: Fraction,
+        original: InputContainer | None,
+    ) -> None:
         self._container = container
         self._stream = container.add_stream("libx264", rate, {"crf": "18", "preset": "veryfast"})
-        self._codec = self._stream.codec_context
-        self._codec.time_base, self._codec.colorspace = TICK, ITU709
-        self._codec.sample_aspect_ratio = pixel_aspect
-        self._codec.thread_type = "AUTO"
+        self._codec = codec = self._stream.codec_context
+        codec.colorspace = codec.color_primaries = codec.color_trc = ITU709
+        codec.time_base, codec.sample_aspect_ratio = TICK, pixel_aspect
+        codec.thread_type = "AUTO"
+        self._frame_ticks = round(1 / rate / TICK)
         self._last_tick: int | None = None
+        container.metadata.update(original.metadata if original else {})
+        self._sound = (
+            _sound(original, container) if original and original.streams.audio else iter(())
+        )
+        self._sound_s = -math.inf
 
     def write(self, time_s: float, rgb: Frame) -> None:
         if rgb.shape[0] % 2 or rgb.shape[1] % 2:  # 4:2:0 needs even sides
@@ -125,10 +137,22 @@ class VideoWriter:
             self._codec.width, self._codec.height, "yuv420p", dst_colorspace=ITU709
         )
         frame.pts, frame.time_base, self._last_tick = tick, TICK, tick
-        self._container.mux(self._stream.encode(frame))
+        self._mux(self._stream.encode(frame))
 
     def flush(self) -> None:
-        self._container.mux(self._stream.encode(None))
+        self._mux(self._stream.encode(None))
+        self._mux_sound(math.inf)
+
+    def _mux(self, packets: list[Any]) -> None:
+        for packet in packets:
+            self._mux_sound(packet.dts * packet.time_base)
+            packet.duration = packet.duration or self._frame_ticks  # or the last frame has none
+            self._container.mux(packet)
+
+    def _mux_sound(self, until_s: float) -> None:
+        while self._sound_s < until_s and (packet := next(self._sound, None)) is not None:
+            self._sound_s = packet.dts * packet.time_base
+            self._container.mux(packet)
 
 
 @contextmanager
@@ -137,27 +161,16 @@ def write_video(
 ) -> Iterator[VideoWriter]:
     if path.suffix.lower() not in WRITTEN_SUFFIXES:
         raise InputError(f"cannot write a video as {path}: use {', '.join(WRITTEN_SUFFIXES)}")
-    with staged(path) as draft:
-        silent = draft.with_name(f"{draft.name}.mp4")
-        with av.open(str(silent.absolute()), "w") as container:
-            writer = VideoWriter(container, rate, pixel_aspect)
-            yield writer
-            writer.flush()
-        _join(silent, sound_from or silent, draft)
-
-
-def _join(video: Path, sound_from: Path, result: Path) -> None:
+    # With its index first, a video plays while it is still being fetched.
+    options = {} if path.suffix.lower() == ".mkv" else {"movflags": "+faststart"}
     with (
-        _open(video) as silent,
-        _open(sound_from) as original,
-        av.open(str(result.absolute()), "w") as output,
+        staged(path) as draft,
+        _open(sound_from) if sound_from else nullcontext() as original,
+        av.open(str(draft.absolute()), "w", container_options=options) as container,
     ):
-        output.metadata.update(original.metadata)
-        pictures = output.add_stream_from_template(silent.streams.video[0])
-        tracks = [_copied(silent.demux(), pictures, 0)]
-        tracks += [_sound(original, output)] if original.streams.audio else []
-        for packet in heapq.merge(*tracks, key=lambda one: one.dts * one.time_base):
-            output.mux(packet)
+        writer = VideoWriter(container, rate, pixel_aspect, original)
+        yield writer
+        writer.flush()
 
 
 def _sound(original: InputContainer, output: OutputContainer) -> Iterator[Any]:

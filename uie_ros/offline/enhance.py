@@ -6,7 +6,9 @@ from pathlib import Path
 from uie_ros.camera.enhancer import Enhancer
 from uie_ros.errors import InputError
 from uie_ros.io.atomic import check_outputs
-from uie_ros.io.images import is_image, list_images, read_rgb, write_image
+from uie_ros.io.bags.files import is_bag
+from uie_ros.io.images import is_image, list_images, read_rgb
+from uie_ros.io.photographs import write_copy
 from uie_ros.io.video import VideoReader, is_video, write_video
 from uie_ros.offline.batch import Report, for_each, unreported
 
@@ -22,6 +24,8 @@ def enhance_path(
     report: Report = unreported,
 ) -> int:
     """Write the enhanced copy, and return how many frames it has."""
+    if is_bag(source):
+        raise InputError(f"{source} is a bag: use `uie process`")
     if is_video(source) and not source.is_dir():
         return _enhance_video(enhance, source, output, overwrite, report)
     pictures = list_images(source)
@@ -34,7 +38,9 @@ def enhance_path(
     else:
         targets = {picture: output / picture.name for picture in pictures}
     check_outputs(targets.values(), pictures, overwrite=overwrite)
-    for_each(pictures, lambda path: write_image(targets[path], enhance(read_rgb(path))), report)
+    for_each(
+        pictures, lambda path: write_copy(targets[path], enhance(read_rgb(path)), path), report
+    )
     return len(pictures)
 
 

@@ -43,6 +43,10 @@ class Record(NamedTuple):
     time_ns: int  # when it was recorded
     cdr: Bytes
 
+    def decoded(self) -> "Message":
+        kind = self.topic.type
+        return Message(self.topic.name, kind.name, self.time_ns, kind.decode(self.cdr))
+
 
 class Message(NamedTuple):
     topic: str
@@ -100,9 +104,9 @@ class Bag:
 
     def messages(self, names: Collection[str] | None = None) -> Iterator[Message]:
         """The same, decoded. One that cannot be is skipped and counted."""
-        for topic, time_ns, cdr in self.records(names):
-            with self.skipping(topic.name):
-                yield Message(topic.name, topic.type.name, time_ns, topic.type.decode(cdr))
+        for record in self.records(names):
+            with self.skipping(record.topic.name):
+                yield record.decoded()
 
     @contextmanager
     def skipping(self, topic: str) -> Iterator[None]:

@@ -25,6 +25,7 @@ class McapStorage(Storage):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._schemas: dict[int, records.Schema] = {}
+        self._declared = 0
         with path.open("rb") as file:
             is_closed = read_at(file, self.size - len(MAGIC), len(MAGIC)) == MAGIC
             with suppress(*DAMAGE, OSError):  # a damaged footer may point before the start
@@ -33,17 +34,20 @@ class McapStorage(Storage):
             reached = self.scan(file, self._record_ends(file), len(MAGIC))
         if not is_closed:
             self.damage = "is cut off"
-        elif reached < self.size - len(MAGIC):
-            self.damage = f"is damaged at {reached / self.size:.0%} of its length"
+        elif reached != self.size - len(MAGIC) or self.counts.total() < self._declared:
+            self.damage = "is damaged"
 
     def _take_summary(self, file: BinaryIO) -> bool:
         """Each part of a summary is optional."""
         file.seek(0)
         summary = SeekingReader(file, record_size_limit=self.size).get_summary()
-        if not summary or not summary.statistics or not summary.chunk_indexes:
+        if not summary or not (totals := summary.statistics):
             return False
-        totals = summary.statistics
-        if sum(totals.channel_message_counts.values()) != totals.message_count:
+        self._declared = totals.message_count
+        if (
+            not summary.chunk_indexes
+            or sum(totals.channel_message_counts.values()) != self._declared
+        ):
             return False
         if any(
             n and key not in summary.channels for key, n in totals.channel_message_counts.items()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from uie_ros.io.bags.sqlite_pages import Pages
-from uie_ros.io.bags.storage import Channel, Entry, Storage
+from uie_ros.io.bags.storage import DAMAGE, Channel, Entry, Storage
 
 MAGIC = b"SQLite format 3\0"
 DEFINITION_ENCODINGS = ("ros2msg", "ros2idl", "unknown")
@@ -29,7 +29,7 @@ class SqliteStorage(Storage):
         )
         self._is_sound = False
         if has_log or self._pages.declared_size == self.size:
-            with suppress(sqlite3.DatabaseError, UnicodeError):
+            with suppress(sqlite3.DatabaseError, TypeError, *DAMAGE):
                 self._query()
                 self._is_sound = True
         if not self._is_sound:
@@ -61,6 +61,7 @@ class SqliteStorage(Storage):
 
     def _salvage(self) -> None:
         self.counts.clear()
+        self.channels = {key: one for key, one in self.channels.items() if self._is_sound}
         with self.path.open("rb") as file:
             self.scan(file, iter(range(0, self.size + self._pages.size, self._pages.size)), 0)
 
@@ -72,9 +73,9 @@ class SqliteStorage(Storage):
                     done_ns, done_then = entry.time_ns, 1 + done_then * (entry.time_ns == done_ns)
                     yield entry
                 return
-            self._is_sound, declared = False, self.counts.copy()
+            declared = self.counts.copy()
             self._salvage()
-            self.counts = declared
+            self._is_sound, self.counts = False, declared
         for entry in super().entries(wanted):
             done_then -= entry.time_ns == done_ns
             if entry.time_ns > done_ns or (entry.time_ns == done_ns and done_then < 0):
@@ -91,6 +92,8 @@ class SqliteStorage(Storage):
 
     def _note(self, key: int, columns: list[Any]) -> None:
         """A row of the topics, whose columns grew with the versions, or of the definitions."""
+        if not all(isinstance(column, str) for column in columns[:5]):
+            raise ValueError("the row is damaged")
         if columns[1] in DEFINITION_ENCODINGS:
             self._definitions[columns[0]] = columns[2]
         else:
@@ -101,5 +104,6 @@ class SqliteStorage(Storage):
 def _selection(channels: set[int]) -> str:
     return (
         "SELECT timestamp, topic_id, data FROM messages "
-        f"WHERE topic_id IN ({', '.join(map(str, channels))}) ORDER BY timestamp, id"
+        f"WHERE topic_id IN ({', '.join(map(str, channels))}) AND typeof(data) = 'blob' "
+        "AND typeof(timestamp) = 'integer' ORDER BY timestamp, id"
     )

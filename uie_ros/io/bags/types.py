@@ -47,6 +47,7 @@ class MessageType:
 
     def __init__(self, channel: Channel, folders: Sequence[Path] = ()) -> None:
         self._channel, self._folders = channel, folders
+        self.is_ros = channel.encoding in ("cdr", "ros1")
         self._given = self.name = channel.type_name
         if channel.encoding == "ros1":
             self._given = normalize_msgtype(channel.type_name)
@@ -63,7 +64,7 @@ class MessageType:
     def as_cdr(self, data: Bytes) -> Bytes:
         if self._channel.encoding == "cdr":
             return data
-        if self._channel.encoding != "ros1":
+        if not self.is_ros:
             raise InputError(f"{self._channel.encoding} is not a ROS message encoding")
         try:
             return self._from_ros1(data)

@@ -1,0 +1,72 @@
+"""One camera's way through `uie process`: what `enhancer_node` does, with the codecs alongside."""
+
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack
+
+from uie_ros.camera.enhancer import Enhancer
+from uie_ros.camera.frame_clock import FrameClock
+from uie_ros.io.bags.bag import Bag, Message, Record
+from uie_ros.io.bags.frames import (
+    COMPRESSED_IMAGE,
+    IMAGE,
+    Frame,
+    VideoDecoder,
+    is_video_packet,
+    still_frame,
+)
+from uie_ros.io.bags.writer import new_topic, serialised
+from uie_ros.io.messages import image_fields, jpeg_fields, seconds_of
+from uie_ros.io.topics import COMPRESSED
+
+Results = Future[list[Record]]
+
+
+class Lanes:
+    """A step waits only for the step before, which has threads of its own, so none can jam."""
+
+    def __init__(self, stack: ExitStack, threads: int) -> None:
+        def lane(width: int) -> Executor:
+            pool = ThreadPoolExecutor(width)
+            stack.callback(pool.shutdown, cancel_futures=True)
+            return pool
+
+        self.decoding, self.encoding = lane(threads), lane(threads)
+        self.video, self.camera, self.sonar, self.writing = (lane(1) for _ in range(4))  # in order
+
+
+class CameraStage:
+    def __init__(
+        self, bag: Bag, topic: str, output: str, enhance: Enhancer, quality: int, lanes: Lanes
+    ) -> None:
+        self.inputs = [topic]
+        self._bag, self._enhance, self._quality, self._lanes = bag, enhance, quality, lanes
+        self._is_raw = any((one.name, one.type.name) == (topic, IMAGE) for one in bag.topics)
+        name, kind = (output, IMAGE) if self._is_raw else (output + COMPRESSED, COMPRESSED_IMAGE)
+        self._output = new_topic(name, kind)
+        self._video, self._clock = VideoDecoder(bag, topic), FrameClock()
+
+    def submit(self, message: Message) -> Results:
+        if is_video_packet(message):
+            return self._after(self._lanes.video.submit(self._video, message))
+        return self._after(self._lanes.decoding.submit(self._decoded, message))
+
+    def finish(self) -> Results:
+        return self._after(self._lanes.video.submit(self._video.flush))
+
+    def _after(self, decoding: Future[list[Frame]]) -> Results:
+        enhancing = self._lanes.camera.submit(lambda: list(map(self._enhanced, decoding.result())))
+        return self._lanes.encoding.submit(lambda: list(map(self._encoded, enhancing.result())))
+
+    def _decoded(self, message: Message) -> list[Frame]:
+        with self._bag.skipping(message.topic):
+            return [still_frame(message)]
+        return []
+
+    def _enhanced(self, frame: Frame) -> Frame:
+        stamp = self._clock(seconds_of(frame.header), frame.time_ns / 1e9)
+        return frame._replace(rgb=self._enhance(frame.rgb, stamp))
+
+    def _encoded(self, frame: Frame) -> Record:
+        fields = image_fields(frame.rgb) if self._is_raw else jpeg_fields(frame.rgb, self._quality)
+        cdr = serialised(self._output.type.name, {"header": frame.header, **fields})
+        return Record(self._output, frame.time_ns, cdr)

@@ -1,0 +1,131 @@
+"""`uie process`: a copy of a bag, with the results that the nodes would have published."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack, closing
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from uie_ros.camera.enhancer import Enhancer
+from uie_ros.io.bags.bag import Bag, Message, Record
+from uie_ros.io.bags.roles import Roles, find_roles, refusal, without_transport
+from uie_ros.io.bags.writer import BagWriter, write_bag
+from uie_ros.io.topics import enhanced_beside
+from uie_ros.offline.batch import Report, unreported
+from uie_ros.offline.camera_stage import CameraStage, Lanes, Results
+from uie_ros.offline.outputs import ORIGIN, check_bag_output, origin_of
+from uie_ros.offline.settings import Settings
+from uie_ros.runtime.threads import thread_count
+
+BATCH_BYTES = 2**20  # small messages go to the writer together: a hand-over costs more than one
+BATCH_MESSAGES = 1000
+MOST_CODECS = 4
+
+Batch = list[Record | Results]
+
+
+class Stage(Protocol):
+    inputs: list[str]
+
+    def submit(self, message: Message) -> Results: ...
+
+    def finish(self) -> Results: ...
+
+
+class Outcome(NamedTuple):
+    kept: int  # of the original messages
+    added: dict[str, int]  # messages, by topic
+    problems: list[str]
+
+
+def process_bag(
+    source: Path,
+    output: Path,
+    settings: Settings = Settings(),  # noqa: B008
+    *,
+    overwrite: bool = False,
+    threads: int = 0,
+    report: Report = unreported,
+) -> Outcome:
+    check_bag_output(output, source, overwrite=overwrite)
+    with ExitStack() as stack:
+        bag = stack.enter_context(closing(Bag(source, settings.msg_folders)))
+        roles = find_roles(bag, settings.cameras, settings.sonars)
+        if not roles.cameras:
+            raise refusal(bag, roles)
+        notes = {ORIGIN: origin_of(source, settings)}
+        writer = stack.enter_context(write_bag(output, settings.storage, bag.is_compressed, notes))
+        codecs = min(thread_count(threads), MOST_CODECS)
+        lanes = Lanes(stack, codecs)
+        for topic in bag.topics:
+            if topic.type.is_ros:
+                writer.declare(topic)
+        stages = list(_stages(bag, roles, settings, lanes))
+        written = _write(writer, _batches(bag, stages, report), lanes, depth=2 * codecs + 2)
+        own = {topic.name for topic in bag.topics}
+        added = {name: number for name, number in written.items() if name not in own}
+        if not added:
+            raise refusal(bag, roles, "gave no results")
+        unread = [f"{name} cannot be used: {roles.passed_over[name]}" for name in roles.unreadable]
+        return Outcome(written.total() - sum(added.values()), added, unread + bag.problems())
+
+
+def _stages(bag: Bag, roles: Roles, settings: Settings, lanes: Lanes) -> Iterator[Stage]:
+    bases = [without_transport(name) for name in roles.cameras]
+    taken = {without_transport(topic.name) for topic in bag.topics}
+    siblings = Counter(map(enhanced_beside, bases))
+    for topic, base in zip(roles.cameras, bases, strict=True):
+        wanted = (
+            enhanced_beside(base) if siblings[enhanced_beside(base)] == 1 else f"{base}_enhanced"
+        )
+        taken.add(output := _unused(wanted, taken))
+        enhance = Enhancer(
+            settings.model, settings.backend, settings.strength, settings.contrast, threads=1
+        )
+        yield CameraStage(bag, topic, output, enhance, settings.jpeg_quality, lanes)
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    """A dive may hold the vehicle's own results, which stay as they are."""
+    names = (f"{name}_{number}" if number > 1 else name for number in count(1))
+    return next(one for one in names if one not in taken)
+
+
+def _batches(bag: Bag, stages: Sequence[Stage], report: Report) -> Iterator[Batch]:
+    """The original messages, each followed by the promise of its results."""
+    stage_of = {name: stage for stage in stages for name in stage.inputs}
+    batch: Batch = []
+    size = 0
+    for done, record in enumerate(bag.records(), 1):
+        batch.append(record)
+        size += len(record.cdr)
+        if stage := stage_of.get(record.topic.name):
+            with bag.skipping(record.topic.name):
+                batch.append(stage.submit(record.decoded()))
+        if isinstance(stage, CameraStage) or size > BATCH_BYTES or len(batch) > BATCH_MESSAGES:
+            yield batch
+            batch, size = [], 0
+            report(done, bag.count)
+    yield batch + [stage.finish() for stage in stages]
+
+
+def _write(writer: BagWriter, batches: Iterable[Batch], lanes: Lanes, depth: int) -> Counter[str]:
+    """Reading runs at most `depth` batches ahead of writing, which bounds the memory."""
+    written: Counter[str] = Counter()
+
+    def write(batch: Batch) -> None:
+        for item in batch:
+            for record in item.result() if isinstance(item, Future) else [item]:
+                writer.add(record)
+                written[record.topic.name] += 1
+
+    waiting: deque[Future[None]] = deque()
+    for batch in batches:
+        waiting.append(lanes.writing.submit(write, batch))
+        if len(waiting) > depth:
+            waiting.popleft().result()
+    for future in waiting:
+        future.result()
+    return written
