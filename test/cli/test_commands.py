@@ -10,7 +10,17 @@ from uie_ros.io.images import read_image, write_image
 from uie_ros.io.video import VideoReader, write_video
 from uie_ros.simulation.dive import waterfall
 
-COMMANDS = ["demo", "enhance", "segment", "train", "export", "bench", "doctor"]
+COMMANDS = [
+    "demo",
+    "enhance",
+    "segment",
+    "process",
+    "evaluate",
+    "train",
+    "export",
+    "bench",
+    "doctor",
+]
 SONAR = waterfall(pings=128, samples=200)[0]
 
 
@@ -84,6 +94,13 @@ def test_segment_writes_labels_and_keeps_namesakes_apart(uie, tmp_path):
         ("enhance in", "--output"),
         ("segment side -o clip.mp4", "is a file"),
         ("segment side -o x --layout left", "starboard"),
+        ("enhance dive.mcap -o x", "uie process"),
+        ("process nothing.bag -o x", "does not exist"),
+        ("process clip.mp4 -o x", "not a ROS bag"),
+        ("process in -o x", "holds no bag"),
+        ("evaluate in -o x --reference side/b.png", "its reference is 200x128"),
+        ("evaluate side -o x --method otsu", "fcn"),
+        ("evaluate in -o x --niqe-model clip.mp4", "modelparameters.mat"),
         ("train realtime --data in -o x", "reference"),
         ("export nothing", "realtime"),
         ("demo nothing", "does not exist"),

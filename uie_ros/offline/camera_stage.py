@@ -1,7 +1,6 @@
 """One camera's way through `uie process`: what `enhancer_node` does, with the codecs alongside."""
 
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from uie_ros.camera.enhancer import Enhancer
 from uie_ros.camera.frame_clock import FrameClock
@@ -24,14 +23,16 @@ Results = Future[list[Record]]
 class Lanes:
     """A step waits only for the step before, which has threads of its own, so none can jam."""
 
-    def __init__(self, stack: ExitStack, threads: int) -> None:
-        def lane(width: int) -> Executor:
-            pool = ThreadPoolExecutor(width)
-            stack.callback(pool.shutdown, cancel_futures=True)
-            return pool
+    def __init__(self, codecs: int) -> None:
+        self.decoding, self.encoding = (ThreadPoolExecutor(codecs) for _ in range(2))
+        # One thread each, which keeps their work in order.
+        self.video, self.camera, self.sonar, self.writing = (
+            ThreadPoolExecutor(1) for _ in range(4)
+        )
 
-        self.decoding, self.encoding = lane(threads), lane(threads)
-        self.video, self.camera, self.sonar, self.writing = (lane(1) for _ in range(4))  # in order
+    def close(self) -> None:
+        for lane in vars(self).values():
+            lane.shutdown(cancel_futures=True)
 
 
 class CameraStage:

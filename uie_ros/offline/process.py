@@ -8,7 +8,6 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from uie_ros.camera.enhancer import Enhancer
 from uie_ros.io.bags.bag import Bag, Message, Record
 from uie_ros.io.bags.roles import Roles, find_roles, refusal, without_transport
 from uie_ros.io.bags.writer import BagWriter, write_bag
@@ -56,20 +55,21 @@ def process_bag(
         if not roles.cameras:
             raise refusal(bag, roles)
         notes = {ORIGIN: origin_of(source, settings)}
+        lanes = Lanes(codecs := min(thread_count(threads), MOST_CODECS))
+        stages = list(_stages(bag, roles, settings, lanes))
         writer = stack.enter_context(write_bag(output, settings.storage, bag.is_compressed, notes))
-        codecs = min(thread_count(threads), MOST_CODECS)
-        lanes = Lanes(stack, codecs)
+        stack.callback(lanes.close)  # before the writer
         for topic in bag.topics:
             if topic.type.is_ros:
                 writer.declare(topic)
-        stages = list(_stages(bag, roles, settings, lanes))
         written = _write(writer, _batches(bag, stages, report), lanes, depth=2 * codecs + 2)
         own = {topic.name for topic in bag.topics}
         added = {name: number for name, number in written.items() if name not in own}
         if not added:
             raise refusal(bag, roles, "gave no results")
-        unread = [f"{name} cannot be used: {roles.passed_over[name]}" for name in roles.unreadable]
-        return Outcome(written.total() - sum(added.values()), added, unread + bag.problems())
+        return Outcome(
+            written.total() - sum(added.values()), added, roles.faults() + bag.problems()
+        )
 
 
 def _stages(bag: Bag, roles: Roles, settings: Settings, lanes: Lanes) -> Iterator[Stage]:
@@ -81,10 +81,7 @@ def _stages(bag: Bag, roles: Roles, settings: Settings, lanes: Lanes) -> Iterato
             enhanced_beside(base) if siblings[enhanced_beside(base)] == 1 else f"{base}_enhanced"
         )
         taken.add(output := _unused(wanted, taken))
-        enhance = Enhancer(
-            settings.model, settings.backend, settings.strength, settings.contrast, threads=1
-        )
-        yield CameraStage(bag, topic, output, enhance, settings.jpeg_quality, lanes)
+        yield CameraStage(bag, topic, output, settings.enhancer(1), settings.jpeg_quality, lanes)
 
 
 def _unused(name: str, taken: set[str]) -> str:

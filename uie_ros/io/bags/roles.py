@@ -8,7 +8,7 @@ from typing import Any
 from uie_ros.errors import InputError
 from uie_ros.io.bags.bag import Bag, Topic
 from uie_ros.io.bags.frames import camera_frames, holds_pictures
-from uie_ros.io.topics import LABELS, OVERLAY, WATERFALL
+from uie_ros.io.topics import COMPRESSED, LABELS, OVERLAY, WATERFALL
 
 SONAR_NAME = re.compile(r"sonar|side_?scan|waterfall|(?<![a-z])sss(?![a-z])", re.IGNORECASE)
 FAN_NAME = re.compile(
@@ -28,6 +28,9 @@ class Roles:
     waterfalls: list[str] = field(default_factory=list)
     passed_over: dict[str, str] = field(default_factory=dict)  # and why
     unreadable: list[str] = field(default_factory=list)  # of those, the ones that look like input
+
+    def faults(self) -> list[str]:
+        return [f"{name} cannot be used: {self.passed_over[name]}" for name in self.unreadable]
 
 
 def find_roles(bag: Bag, cameras: Sequence[str] = (), sonars: Sequence[str] = ()) -> Roles:
@@ -59,7 +62,9 @@ def find_roles(bag: Bag, cameras: Sequence[str] = (), sonars: Sequence[str] = ()
 
 
 def without_transport(topic: str) -> str:
-    return TRANSPORT.sub("", topic) or topic
+    """`/bow/h264` is that camera's picture topic, and `/bow/image/h264` a form of `/bow/image`."""
+    base = TRANSPORT.sub("", topic)
+    return base if topic.endswith(COMPRESSED) or "image" in base.rpartition("/")[2] else topic
 
 
 def named_topics(bag: Bag, names: Sequence[str]) -> list[str]:
@@ -81,7 +86,8 @@ def refusal(
     lines = ["; ".join([f"{bag.path} {fault}", *bag.problems()])]
     for topic in sorted(bag.topics, key=lambda one: one.name not in roles.passed_over):
         why = f": {roles.passed_over[topic.name]}" if topic.name in roles.passed_over else ""
-        lines.append(f"  {topic.name} ({topic.type.name}, {topic.count} messages){why}")
+        count = f"{topic.count} message{'s' * (topic.count != 1)}"
+        lines.append(f"  {topic.name} ({topic.type.name}, {count}){why}")
     return InputError("\n".join(lines))
 
 

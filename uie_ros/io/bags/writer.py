@@ -1,5 +1,6 @@
 """ROS 2 bags in the form that Humble and Jazzy both read: metadata version 8."""
 
+import re
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -23,8 +24,8 @@ NO_HASH = "unknown"  # rosbags insists on one, where rosbag2 leaves it empty
 
 class _Database(Sqlite3Writer):
     def __init__(self, path: Path, compression: CompressionMode) -> None:
-        self.path = path / f"{path.name}.db3"
-        self.conn = sqlite3.connect(self.path, check_same_thread=False)  # not as a URI: '#', '%'
+        self.path = path / f"{re.sub('[%#?]', '_', path.name)}.db3"  # readers take it for a URI
+        self.conn = sqlite3.connect(self.path, check_same_thread=False)
         # A draft needs no journal, and large pages write frames several times as fast.
         pragmas = "PRAGMA page_size = 65536; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
         self.conn.executescript(pragmas + self.SQLITE_SCHEMA)

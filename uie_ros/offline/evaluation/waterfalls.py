@@ -1,0 +1,65 @@
+"""Sonar methods on waterfall pictures."""
+
+import time
+from collections.abc import Mapping
+from functools import partial
+
+from uie_ros.errors import InputError
+from uie_ros.io.images import as_grey
+from uie_ros.offline.batch import Report
+from uie_ros.offline.evaluation.footage import Footage, Shot
+from uie_ros.offline.evaluation.section import INPUT, TRUTH, Gallery, Picture, Row, Section
+from uie_ros.offline.evaluation.truth import agreement, marked_classes, shares
+from uie_ros.sonar.labels import NOT_SCORED
+from uie_ros.sonar.overlay import displayed, overlay
+from uie_ros.sonar.segmenter import Segmenter
+
+
+def evaluate_waterfalls(
+    footage: Footage, segmenters: Mapping[str, Segmenter], report: Report
+) -> Section:
+    section = Section("sonar", footage.title, "picture", list(segmenters), notes=footage.notes)
+    gallery = Gallery(footage.length, is_video=False)
+    marked = marked_classes(footage.references)
+    for shot in footage.shots:
+        report(shot.number, footage.length)
+        try:
+            rows, labels = _score(shot, segmenters, marked)
+        except InputError as error:
+            section.notes.append(f"{shot.name or f'picture {shot.number}'}: {error}; skipped")
+            continue
+        section.rows += rows
+        section.count += 1
+        draw, scores = partial(_drawn, shot, labels), rows[0].scores
+        if "kappa" in scores:
+            gallery.offer(rows[0], scores["kappa"], f"kappa {scores['kappa']:.2f}", draw)
+        elif not marked:
+            gallery.offer(rows[0], scores["highlight_percent"], "", draw)
+    ends = [f"{end} pictures, by {section.ours[0]}'s kappa" for end in ("Best", "Worst")]
+    section.exhibits = gallery.exhibits(
+        "Waterfalls and their overlays", *(ends if marked else ("Most highlights", ""))
+    )
+    return section
+
+
+def _score(
+    shot: Shot, segmenters: Mapping[str, Segmenter], marked: set[int]
+) -> tuple[list[Row], dict[str, Picture]]:
+    rows, found = [], {}
+    for name, segment in segmenters.items():
+        started = time.perf_counter()
+        found[name] = segment(as_grey(shot.picture))
+        scores = {"ms": 1000 * (time.perf_counter() - started)}
+        if shot.reference is None:
+            scores |= shares(found[name])
+        else:
+            scores |= agreement(found[name], shot.reference, marked)
+        rows.append(Row(shot.number, shot.name, shot.time_s, name, scores))
+    return rows, found
+
+
+def _drawn(shot: Shot, found: Mapping[str, Picture]) -> dict[str, Picture]:
+    grey = displayed(as_grey(shot.picture))
+    if shot.reference is not None:
+        found = {**found, TRUTH: shot.reference * (shot.reference != NOT_SCORED)}
+    return {INPUT: grey} | {name: overlay(grey, labels) for name, labels in found.items()}
