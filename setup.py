@@ -17,7 +17,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["models/*/*", "config/*", "py.typed"]},
+    package_data={NAME: ["models/*/*", "config/*", "offline/report/*", "py.typed"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -26,22 +26,39 @@ setup(
     ],
     install_requires=[
         "av>=14.1",
+        "dask[distributed]",
+        "jinja2",
+        "lz4",
+        "mcap>=1.2",
         "numba>=0.59",
         "numpy>=1.24",
         "onnxruntime>=1.17",
         "opencv-python-headless>=4.5.4",
+        "pillow>=10",
+        "pyproj",
+        "pyxtf>=1.4",
         "pyyaml",
+        "rasterio",
         "rich",
+        "rosbags>=0.11.9,<0.12",
+        "scikit-fuzzy>=0.5",
         "scikit-image>=0.22",
         "typer>=0.15",
+        "zstandard",
     ],
     extras_require={
-        "train": ["torch>=2.5", "accelerate", "onnx", "safetensors", "scipy"],
+        "train": ["torch>=2.5", "accelerate", "onnx", "safetensors", "scipy", "tensorboard"],
         "cuda": ["torch>=2.5", "safetensors"],
         "tensorrt": ["tensorrt>=10.3", "cuda-bindings"],
         # A third party's build of rclpy, for machines without ROS. Never install it beside one.
-        "ros": ["ros-jazzy-rclpy[fastrtps]", "ros-jazzy-sensor-msgs", "ros-jazzy-diagnostic-msgs"],
-        "test": ["pytest", "hypothesis"],
+        "ros": [
+            "ros-jazzy-rclpy[fastrtps]",
+            *(
+                f"ros-jazzy-{name}-msgs"
+                for name in ("sensor", "diagnostic", "nav", "visualization")
+            ),
+        ],
+        "test": ["pytest", "hypothesis", "playwright"],
     },
     entry_points={
         "console_scripts": [

@@ -13,10 +13,17 @@
 
 /**/sonar_node:
   ros__parameters:
-    method: fcn
+    method: fcn       # or per_image, fcm, mrf, which are for comparison
     model: sonar_fcn  # a shipped name, or a bundle's folder
     backend: auto
     layout: auto      # the nadir: both (middle), port (right), starboard (left), tile (none)
+    scale: auto       # linear or db
+    range_m: 0.0      # a side's slant range, for pings that do not tell it; 0 if unknown
+    resent: false     # true for a source that sends its whole waterfall at every ping
+    axes: auto        # of odom and imu: enu or ned; auto goes by the frame's name
+    mount_forward_m: 0.0    # the transducer, from the point that the navigation reports
+    mount_starboard_m: 0.0
+    mount_yaw_deg: 0.0
     threads: 0
     queue: 100        # waterfalls that may wait; past it the oldest is dropped and counted
 
@@ -27,3 +34,4 @@
     loop: false
     subscribers: 1    # to wait for before the first picture, not counting RViz
     still_hz: 5.0     # pictures a second, from a folder
+    clock: true       # publish the recording's time on /clock, unless another node does

@@ -13,9 +13,20 @@ from uie_ros.errors import InputError
 from uie_ros.io import topics
 from uie_ros.io.dds import CONFIG, profile_settings
 
-ARGUMENTS = {
+INPUTS = {
     "camera_topic": (topics.CAMERA, "The camera's Image topic; its /compressed is found too."),
     "sonar_topic": (topics.SONAR, "The side-scan's waterfall Image topic."),
+    "port_topic": (topics.PORT, "The port side's pings."),
+    "starboard_topic": (topics.STARBOARD, "The starboard side's pings."),
+    "pings_topic": (topics.PINGS, "Pings that hold both sides."),
+    "range_topic": (topics.RANGE, "The slant range of pings that do not tell it."),
+    "altitude_topic": (topics.ALTITUDE, "The altimeter."),
+    "odom_topic": (topics.ODOMETRY, "The vehicle's Odometry."),
+    "fix_topic": (topics.FIX, "Its NavSatFix, where there is no odometry."),
+    "imu_topic": (topics.IMU, "The Imu that gives the fix a heading."),
+}
+ARGUMENTS = {
+    **INPUTS,
     "camera": ("true", "Run enhancer_node."),
     "sonar": ("true", "Run sonar_node."),
     "model": ("", "The camera model or bundle. Empty: the parameter file's."),
@@ -24,8 +35,9 @@ ARGUMENTS = {
     "params_file": (str(CONFIG / "auv_pipeline.yaml"), "The nodes' parameters."),
     "namespace": ("", "The namespace of the nodes and of relative topics."),
     "use_sim_time": ("false", "Follow /clock."),
-    "replay": ("", "A video, picture or folder to play on the input topics."),
+    "replay": ("", "A bag, video, XTF file, picture or folder to play on the input topics."),
     "rviz": ("false", "Show the pipeline in RViz."),
+    "fixed_frame": ("", "RViz's frame. Empty: odom, or sonar_enu with an XTF or a fix_topic."),
 }
 
 
@@ -45,7 +57,7 @@ def _actions(context: LaunchContext) -> list[Any]:
     params_file = Path(given["params_file"]).expanduser()
     if not params_file.is_file():  # launch_ros would only warn, and run on the defaults
         raise InputError(f"params_file {params_file} does not exist: check the path")
-    inputs = [(topics.CAMERA, given["camera_topic"]), (topics.SONAR, given["sonar_topic"])]
+    inputs = [(topic, given[name]) for name, (topic, _) in INPUTS.items()]
 
     def node(executable: str, **texts: str) -> Node:
         # Typed, or a folder named 2024 would become a number.
@@ -69,12 +81,14 @@ def _actions(context: LaunchContext) -> list[Any]:
         kind = "" if camera == sonar else "camera" if camera else "sonar"
         actions.append(node("replay_node", source=given["replay"], kind=kind))
     if rviz:
+        has_fix = given["replay"].lower().endswith(".xtf") or given["fix_topic"] != topics.FIX
+        frame = given["fixed_frame"] or (topics.FIX_FRAME if has_fix else "odom")
         actions.append(
             Node(
                 package="rviz2",
                 executable="rviz2",
                 namespace=given["namespace"] or None,
-                arguments=["-d", str(CONFIG / "auv_pipeline.rviz")],
+                arguments=["-d", str(CONFIG / "auv_pipeline.rviz"), "-f", frame],
                 parameters=[{"use_sim_time": sim_time}],
                 remappings=[
                     *inputs,

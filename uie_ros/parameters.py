@@ -9,6 +9,7 @@ from uie_ros.errors import InputError
 Value = TypeVar("Value", bool, int, float, str)
 
 MOST_PIXELS = 2**27  # in a frame or a waterfall: four 8K frames
+MOST_SAMPLES = 2**17  # on one side of a ping
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,9 @@ BACKEND = Parameter(
 )
 THREADS = Parameter("threads", 0, "The most CPU threads to use; 0 means one a core.", (0, 256))
 
-MODEL = Parameter("model", "realtime", "A shipped camera model, or the path of a bundle.")
+MODEL = Parameter(
+    "model", "realtime", "realtime, attention_gan, bcgan, lowlight_gan, or the path of a bundle."
+)
 STRENGTH = Parameter(
     "strength", 1.0, "Blends from the input (0) to the result (1).", (0, 1), live=True
 )
@@ -79,7 +82,12 @@ JPEG_QUALITY = Parameter(
 )
 
 SONAR_MODEL = Parameter("model", "sonar_fcn", "A shipped sonar model, or the path of a bundle.")
-METHOD = Parameter("method", "fcn", "How the waterfall is segmented.", choices=("fcn",))
+METHOD = Parameter(
+    "method",
+    "fcn",
+    "How the waterfall is segmented. All but fcn are for comparison.",
+    choices=("fcn", "per_image", "fcm", "mrf"),
+)
 LAYOUT = Parameter(
     "layout",
     "auto",
@@ -87,20 +95,61 @@ LAYOUT = Parameter(
     "nowhere (tile). auto takes both on clear evidence, else tile.",
     choices=("auto", "both", "port", "starboard", "tile"),
 )
+SCALE = Parameter(
+    "scale",
+    "auto",
+    "Whether samples are linear or logarithmic. auto tells by their speckle.",
+    choices=("auto", "linear", "db"),
+)
+RANGE_M = Parameter(
+    "range_m", 0.0, "A side's slant range, for pings that do not tell it; 0 if unknown.", (0, 20000)
+)
+RESENT = Parameter(
+    "resent", False, "Each image is the whole waterfall again, with its newest ping on top."
+)
+AXES = Parameter(
+    "axes",
+    "auto",
+    "The convention of odom and imu. auto takes ned if the frame's name ends so, else enu.",
+    choices=("auto", "enu", "ned"),
+)
+MOUNT_FORWARD_M = Parameter(
+    "mount_forward_m",
+    0.0,
+    "How far the transducer is ahead of the point that the navigation reports.",
+    (-5000, 5000),
+)
+MOUNT_STARBOARD_M = Parameter(
+    "mount_starboard_m", 0.0, "How far it is to starboard of that point.", (-500, 500)
+)
+MOUNT_YAW_DEG = Parameter(
+    "mount_yaw_deg", 0.0, "How far it is turned to starboard from the bow.", (-180, 180)
+)
+MOUNTING = (MOUNT_FORWARD_M, MOUNT_STARBOARD_M, MOUNT_YAW_DEG)
 QUEUE = Parameter("queue", 100, "Waterfalls that may wait; past it the oldest goes.", (1, 10000))
 
-SOURCE = TextList("source", "", "The video, picture or folder to play, or a list of them.")
+SOURCE = TextList(
+    "source", "", "The bag, video, XTF file, picture or folder to play, or a list of them."
+)
 KIND = Parameter(
     "kind",
     "auto",
-    "Which topic to play on. auto takes grey stills for sonar and all else for camera.",
+    "Which input to play. auto takes both from a bag, grey stills for sonar, and else camera.",
     choices=("auto", "camera", "sonar"),
 )
 RATE = Parameter("rate", 1.0, "Playback speed; 1 is real time.", (0.01, 100))
 LOOP = Parameter("loop", False, "Start again at the end.", live=True)
 SUBSCRIBERS = Parameter("subscribers", 1, "Subscribers to wait for, not counting RViz.", (0, 100))
 STILL_HZ = Parameter("still_hz", 5.0, "Pictures a second, from a folder.", (0.01, 1000))
+CLOCK = Parameter(
+    "clock", True, "Publish the recording's time on /clock, unless another node does."
+)
+BAG_CAMERA = Parameter("bag_camera", "", "The bag's camera topic to play. Empty: the first found.")
+BAG_SONAR = TextList("bag_sonar", "", "The bag's side-scan topics to play. Empty: those found.")
 
 ENHANCER_NODE = (MODEL, BACKEND, STRENGTH, CONTRAST, NATIVE, THREADS, JPEG_QUALITY)
-SONAR_NODE = (METHOD, SONAR_MODEL, BACKEND, LAYOUT, THREADS, QUEUE)
-REPLAY_NODE = (SOURCE, KIND, RATE, LOOP, SUBSCRIBERS, STILL_HZ)
+SONAR_NODE = (
+    *(METHOD, SONAR_MODEL, BACKEND, LAYOUT, SCALE, RANGE_M, RESENT, AXES),
+    *(*MOUNTING, THREADS, QUEUE),
+)
+REPLAY_NODE = (SOURCE, KIND, RATE, LOOP, SUBSCRIBERS, STILL_HZ, CLOCK, BAG_CAMERA, BAG_SONAR)

@@ -7,7 +7,8 @@ from samples import frame, gap
 from sensor_msgs.msg import CompressedImage, Image
 
 from uie_ros import UieError
-from uie_ros.io.messages import ENCODINGS, image_fields, jpeg_fields, picture_of
+from uie_ros.io.encodings import ENCODINGS
+from uie_ros.io.messages import image_fields, jpeg_fields, picture_of
 from uie_ros.io.topics import enhanced_beside
 
 RGB = frame(size=(31, 17))

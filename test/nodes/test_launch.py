@@ -68,13 +68,15 @@ def test_the_parameter_file_and_the_docs_hold_every_default(node):
 def test_rviz_shows_the_pipelines_topics():
     config = yaml.safe_load((CONFIG / "auv_pipeline.rviz").read_text())
     displays = config["Visualization Manager"]["Displays"]
-    assert [one["Topic"]["Value"] for one in displays] == [
+    assert [one["Topic"]["Value"] for one in displays if "Topic" in one] == [
         topics.CAMERA,
         topics.ENHANCED,
         topics.OVERLAY,
+        topics.MARKERS,
+        topics.CONTACTS,
     ]
     docks = bytes.fromhex(config["Window Geometry"]["QMainWindow State"])
-    assert all(one["Name"].encode("utf-16-be") in docks for one in displays)
+    assert all(one["Name"].encode("utf-16-be") in docks for one in displays[:3])
 
 
 @pytest.mark.parametrize("distro", ["humble", "jazzy"])

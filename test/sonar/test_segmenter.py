@@ -89,7 +89,7 @@ def test_tiles_leave_no_seams(segment, monkeypatch):
 
 def test_superpixels_follow_an_edge_and_sway_only_unsure_pixels():
     picture = np.tile((np.arange(24) >= 10).astype(np.float32) * 2, (24, 1))
-    segments = slic(picture)
+    segments = slic(picture, 3)
     assert not set(segments[:, :10].flat) & set(segments[:, 10:].flat)
     highlight = np.full((24, 24), 0.9, np.float32)
     highlight[6, 6], highlight[18, 18] = 0.45, 0.01
@@ -106,9 +106,8 @@ def test_the_overlay_tints_all_but_seabed():
     ("bad", "cause"),
     [
         ([[1]], "array"),
-        (np.zeros((4, 4, 3)), "grey"),
+        (np.zeros((4, 4, 2)), "grey"),
         (np.zeros((0, 4)), "empty"),
-        (-np.ones((4, 4)), "dB"),
     ],
 )
 def test_a_wrong_array_is_refused_by_name(segment, bad, cause):

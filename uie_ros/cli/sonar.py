@@ -8,23 +8,43 @@ import typer
 from uie_ros import parameters
 from uie_ros.cli.options import Backend, Overwrite, SonarModel, app, option, output_option
 
+Forward = Annotated[float, option(parameters.MOUNT_FORWARD_M)]
+Starboard = Annotated[float, option(parameters.MOUNT_STARBOARD_M)]
+Yaw = Annotated[float, option(parameters.MOUNT_YAW_DEG)]
 
-@app.command(epilog="Example: uie segment waterfalls/ -o labels/ --layout both")
+
+@app.command(epilog="Example: uie segment line12.xtf -o results/")
 def segment(
-    source: Annotated[Path, typer.Argument(help="A waterfall picture, or a folder of them.")],
-    output: Annotated[Path, output_option("Folder for NAME_labels.png and NAME_overlay.png.")],
+    source: Annotated[Path, typer.Argument(help="An XTF file, a waterfall picture, or a folder.")],
+    output: Annotated[Path, output_option("Folder for the labels, overlay, contacts and mosaic.")],
     method: Annotated[str, option(parameters.METHOD)] = parameters.METHOD.default,
     model: SonarModel = parameters.SONAR_MODEL.default,
     backend: Backend = parameters.BACKEND.default,
     layout: Annotated[str, option(parameters.LAYOUT)] = parameters.LAYOUT.default,
+    scale: Annotated[str, option(parameters.SCALE)] = parameters.SCALE.default,
+    crs: Annotated[str, typer.Option(help="Of an XTF in metres, such as EPSG:32619.")] = "",
+    mount_forward_m: Forward = parameters.MOUNT_FORWARD_M.default,
+    mount_starboard_m: Starboard = parameters.MOUNT_STARBOARD_M.default,
+    mount_yaw_deg: Yaw = parameters.MOUNT_YAW_DEG.default,
     overwrite: Overwrite = False,
 ) -> None:
-    """Label side-scan: 0 seabed, 1 highlight, 2 shadow, 3 water column."""
+    """Label side-scan, and measure and locate its contacts."""
     from uie_ros import Segmenter
     from uie_ros.cli.display import progress
     from uie_ros.offline.segment import segment_path
+    from uie_ros.sonar.navigation import Mounting
 
-    segmenter = Segmenter(method, model, backend, layout)
+    segmenter = Segmenter(method, model, backend, layout, scale=scale)
+    mounting = Mounting(mount_forward_m, mount_starboard_m, mount_yaw_deg)
     with progress("segmenting") as report:
-        count = segment_path(segmenter, source, output, overwrite=overwrite, report=report)
-    print(f"{output}: {count} labelled on {segmenter.backend.name} ({segmenter.backend.reason})")
+        files, contacts = segment_path(
+            segmenter,
+            source,
+            output,
+            crs=crs,
+            mounting=mounting,
+            overwrite=overwrite,
+            report=report,
+        )
+    where = f"{segmenter.backend.name} ({segmenter.backend.reason})" if method == "fcn" else "cpu"
+    print(f"{output}: {files} labelled on {where}; {contacts} contacts")

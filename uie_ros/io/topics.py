@@ -3,9 +3,15 @@
 CAMERA = "camera/image_raw"
 ENHANCED = "camera/image_enhanced"
 SONAR = "sonar/image_raw"
+PORT, STARBOARD, PINGS = "sonar/port", "sonar/starboard", "sonar/pings"
+SONAR_INPUTS = (SONAR, PORT, STARBOARD, PINGS)
+RANGE, ALTITUDE, ODOMETRY, FIX, IMU = NAVIGATION = ("sonar/range", "altitude", "odom", "fix", "imu")
 LABELS = "sonar/labels"
 WATERFALL = "sonar/waterfall"
 OVERLAY = "sonar/overlay"
+CONTACTS = "sonar/contacts"
+MARKERS = "sonar/markers"
+FIX_FRAME = "sonar_enu"  # of contacts that are located by a fix
 COMPRESSED = "/compressed"
 
 

@@ -12,20 +12,23 @@ from uie_ros.networks.blocks import convolution
 CLASSES = 3  # seabed, highlight, shadow. The water column comes from bottom tracking.
 
 
-def _doubled(features: Tensor) -> Tensor:
-    return functional.interpolate(features, scale_factor=2, mode="nearest")
-
-
 class SonarFcn(nn.Module):
-    """Takes N x 1 x H x W echoes in units of the seabed's level; H and W divide by 32.
+    """Takes N x 2 x H x W, where H and W divide by 32, and gives a result of half the size.
 
-    The result has half the input's size: speckle leaves no finer outline to find.
+    The first plane holds echoes in units of the seabed's level. The second holds the sine of the
+    grazing angle for pings, near to far, and 0 for a tile. A tile's label draws on all around it.
+    A ping's does not wait for much: rows up to 8k need only the rows up to 8k + 8.
+
+    Without `streaming` there is only the first plane, and everything is a tile.
     """
 
-    def __init__(self, widths: Sequence[int] = (16, 16, 32, 48, 64)) -> None:
+    def __init__(self, widths: Sequence[int], streaming: bool = False) -> None:
         super().__init__()
+        self.streaming = streaming
         self.stem = nn.Sequential(
-            nn.Conv2d(2, widths[0], 4, 2, 1, bias=False), nn.BatchNorm2d(widths[0]), nn.ReLU()
+            nn.Conv2d(2 + 2 * streaming, widths[0], 4, 2, 1, bias=False),
+            nn.BatchNorm2d(widths[0]),
+            nn.ReLU(),
         )
         self.down = nn.ModuleList(
             nn.Sequential(convolution(fine, coarse, 2), convolution(coarse, coarse))
@@ -36,17 +39,49 @@ class SonarFcn(nn.Module):
         self.head = nn.Conv2d(widths[0], CLASSES, 1)
 
     def logits(self, echoes: Tensor) -> Tensor:
-        echoes = echoes.clamp(0, 6)
-        inputs = torch.cat([echoes - 1, (echoes + 0.05).log()], 1)
-        skips = [self.stem(inputs.contiguous(memory_format=torch.channels_last))]
-        for down in self.down:
-            skips.append(down(skips[-1]))
+        levels, grazing = echoes[:, :1].clamp(0, 6), echoes[:, 1:]
+        planes = [levels - 1, (levels + 0.05).log()]
+        is_tile = None
+        if self.streaming:
+            planes += [grazing, (1e4 * grazing).clamp(0, 1)]
+            is_tile = 1 - planes[-1][:, :, :1, :1]
+        skips = [self.stem(torch.cat(planes, 1).contiguous(memory_format=torch.channels_last))]
+        for level, down in enumerate(self.down, 1):
+            skips.append(_descend(down, skips[-1], level, is_tile))
         features = skips.pop()
-        for narrow, up in reversed(list(zip(self.narrow, self.up, strict=True))):
-            features = up(skips.pop() + _doubled(narrow(features)))
+        for level in reversed(range(len(self.up))):
+            gate = is_tile if level >= 2 else None
+            features = skips.pop() + functional.interpolate(
+                self.narrow[level](features),
+                scale_factor=(2 if gate is None else 1, 2),
+                mode="nearest",
+            )
+            up = self.up[level]
+            features = up(features) if gate is None else _gated(up, features, gate, level - 1)
         return self.head(features)
 
     def forward(self, echoes: Tensor) -> Tensor:
         # ONNX Runtime's Softmax transposes the whole map twice, which costs more than this.
         odds = self.logits(echoes).clamp(-30, 30).exp()
         return odds / odds.sum(1, keepdim=True)
+
+
+def _descend(down: nn.Module, features: Tensor, level: int, is_tile: Tensor | None) -> Tensor:
+    """Past eight pings to a row, only the columns are halved, and the taps spread instead."""
+    if is_tile is None:
+        return down(features)
+    first, second = down.children()
+    features = first(features) if level < 3 else _gated(first, features, is_tile, level - 2, 2)
+    return _gated(second, features, is_tile, max(level - 1, 1))
+
+
+def _gated(
+    block: nn.Module, features: Tensor, is_tile: Tensor, spread: int, stride: int = 1
+) -> Tensor:
+    """The block, with its tap on later pings switched off for all but tiles."""
+    taps, norm, _ = block.children()
+    weight = taps.get_parameter("weight")
+    earlier = functional.pad(features, (1, 1, spread, 0))
+    later = functional.pad(features[:, :, spread:] * is_tile.to(features.dtype), (1, 1, 0, spread))
+    past = functional.conv2d(earlier, weight[:, :, :2], None, (1, stride), 0, (spread, 1))
+    return norm(past + functional.conv2d(later, weight[:, :, 2:], None, (1, stride))).relu()

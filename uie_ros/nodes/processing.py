@@ -1,4 +1,4 @@
-"""What the camera and sonar nodes share: an input, a worker, and a report on both."""
+"""What the camera and sonar nodes share: inputs, a worker, and a report on both."""
 
 import time
 from collections.abc import Callable
@@ -13,13 +13,14 @@ from sensor_msgs.msg import Image
 
 from uie_ros import parameters
 from uie_ros.io.messages import image_fields
-from uie_ros.nodes.image_input import ImageInput
+from uie_ros.nodes.inputs import ImageInput, Input
 from uie_ros.nodes.running import ConfiguredNode
 from uie_ros.nodes.worker import OVERTAKEN, Worker
 from uie_ros.runtime.backends import Backend
 from uie_ros.runtime.bundle import Bundle
 from uie_ros.runtime.threads import thread_count
 
+LOOK_EVERY_S = 0.1
 REPORT_EVERY_S = 1.0
 STALE_AFTER_S = 5.0
 
@@ -35,6 +36,12 @@ class ProcessingNode(ConfiguredNode):
         self, topic: str, depth: int, process: Callable[[Any], None], bundle: Bundle, on: Backend
     ) -> None:
         """Start taking input. Call it last: subscribing tells others that the node is ready."""
+        self.start(process, depth, bundle, on)
+        self.follow(ImageInput(self, topic, depth, self.worker.submit))
+
+    def start(
+        self, process: Callable[[Any], None], depth: int, bundle: Bundle, on: Backend
+    ) -> None:
         cv2.setNumThreads(thread_count(self.setting(parameters.THREADS)))
         self._facts = {
             "backend": on.name,
@@ -42,27 +49,43 @@ class ProcessingNode(ConfiguredNode):
             "model": f"{bundle.name} {bundle.digest[:12]}",
         }
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self._worker = Worker(process, depth)
+        self.worker = Worker(process, depth)
         self._before = (time.monotonic(), 0, 0, 0)
         self._heard_at = -STALE_AFTER_S + time.monotonic()
-        self._input = ImageInput(self, topic, depth, self._worker.submit)
+        self._inputs: dict[Input, bool] = {}
+        self.every(LOOK_EVERY_S, self._look)
+        self.every(REPORT_EVERY_S, self._report)
+
+    def follow(self, source: Input, *, is_main: bool = True) -> None:
+        """The node has no work without one of its main inputs."""
+        self._inputs[source] = is_main
+
+    def every(self, period_s: float, call: Callable[[], Any]) -> None:
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # a paused simulation must not mute this
-        self.create_timer(REPORT_EVERY_S, self._report, clock=steady)
+        self.create_timer(period_s, call, clock=steady)
 
     def destroy_node(self) -> None:
-        self._worker.stop()
+        self.worker.stop()
         super().destroy_node()
 
+    def _look(self) -> None:
+        for source in self._inputs:
+            source.follow()
+
     def _report(self) -> None:
-        worker, drops = self._worker, self._worker.drops()
+        worker, drops = self.worker, self.worker.drops()
         failures = sum(count for cause, count in drops.items() if cause != OVERTAKEN)
         now = (time.monotonic(), worker.received, worker.processed, failures)
         period_s, received, processed, failed = np.subtract(now, self._before)
         self._before = now
         if received:
             self._heard_at = now[0]
-        if now[0] - self._heard_at > STALE_AFTER_S:
-            level, text = DiagnosticStatus.WARN, f"no input on {self._input.topic}"
+        awaited = [one.topic for one, is_main in self._inputs.items() if is_main]
+        if unknown := next((one for one in self._inputs if one.missing_type), None):
+            level = DiagnosticStatus.WARN
+            text = f"{unknown.topic} carries {unknown.missing_type}, which is not installed"
+        elif now[0] - self._heard_at > STALE_AFTER_S:
+            level, text = DiagnosticStatus.WARN, f"no input on {', '.join(awaited)}"
         elif failed:
             level, text = DiagnosticStatus.WARN, "dropping frames that cannot be processed"
         else:
@@ -79,7 +102,7 @@ class ProcessingNode(ConfiguredNode):
             level=level,
             name=self.get_fully_qualified_name(),
             message=text,
-            hardware_id=self._input.topic,
+            hardware_id=awaited[0],
             values=[KeyValue(key=key, value=value) for key, value in values.items()],
         )
         report = DiagnosticArray(status=[status])

@@ -1,42 +1,87 @@
-"""`sonar_node`: side-scan waterfalls in, label masks out."""
+"""`sonar_node`: side-scan pings or waterfalls in; labels, pictures and contacts out."""
 
+import time
+from functools import partial
 from typing import Any
 
-from sensor_msgs.msg import Image
+from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from uie_ros import parameters
 from uie_ros.io import topics
-from uie_ros.io.images import as_grey
-from uie_ros.io.messages import picture_of
-from uie_ros.nodes.processing import ProcessingNode, publish_picture
+from uie_ros.io.sonar_stage import OUTPUT_TYPES, SonarOptions, SonarStage
+from uie_ros.nodes.inputs import ImageInput, Input
+from uie_ros.nodes.message_types import message_class, message_of
+from uie_ros.nodes.processing import ProcessingNode
 from uie_ros.nodes.running import run
-from uie_ros.sonar.overlay import displayed, overlay
+from uie_ros.sonar.navigation import Mounting
 from uie_ros.sonar.segmenter import Segmenter
+
+MOST_PINGS = 10_000  # that may wait: minutes of them
+KEPT_CONTACTS = 1000  # for an RViz that starts late
+KEPT_ROWS = 1000  # for a subscriber that lags
+TICK_S = 0.1
 
 
 class SonarNode(ProcessingNode):
     def __init__(self, **options: Any) -> None:
         super().__init__("sonar_node", parameters.SONAR_NODE, **options)
-        self._segment = segment = Segmenter(
+        segment = Segmenter(
             self.setting(parameters.METHOD),
             self.setting(parameters.SONAR_MODEL),
             self.setting(parameters.BACKEND),
             self.setting(parameters.LAYOUT),
+            scale=self.setting(parameters.SCALE),
             threads=self.setting(parameters.THREADS),
         )
         segment.warm_up()
-        depth = self.setting(parameters.QUEUE)
-        self._labels = self.create_publisher(Image, topics.LABELS, depth)
-        self._waterfall = self.create_publisher(Image, topics.WATERFALL, depth)
-        self._overlay = self.create_publisher(Image, topics.OVERLAY, depth)
-        self.listen(topics.SONAR, depth, self._process, segment.bundle, segment.backend)
+        mounting = Mounting(*map(self.setting, parameters.MOUNTING))
+        told = SonarOptions(
+            self.setting(parameters.RANGE_M),
+            self.setting(parameters.RESENT),
+            self.setting(parameters.AXES),
+            mounting,
+        )
+        self._stage = SonarStage(segment, told, self._is_wanted)
+        self._queue = self.setting(parameters.QUEUE)
+        lasting = QoSProfile(depth=KEPT_CONTACTS, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        qos = {
+            topics.LABELS: max(KEPT_ROWS, self._queue),
+            topics.CONTACTS: lasting,
+            topics.MARKERS: lasting,
+        }
+        self._outputs = {
+            topic: self.create_publisher(message_class(kind), topic, qos.get(topic, self._queue))
+            for topic, kind in OUTPUT_TYPES.items()
+        }
+        self.start(self._process, self._queue, segment.bundle, segment.backend)
+        for topic in topics.NAVIGATION:
+            self.follow(
+                Input(self, topic, MOST_PINGS, partial(self._stage.navigation.take, topic)),
+                is_main=False,
+            )
+        for topic in topics.SONAR_INPUTS:
+            kind = ImageInput if topic == topics.SONAR else Input
+            depth = self._queue if topic == topics.SONAR else MOST_PINGS
+            self.follow(kind(self, topic, depth, partial(self._receive, topic, depth)))
+        self.every(TICK_S, self._tick)
 
-    def _process(self, message: Any) -> None:
-        waterfall = as_grey(picture_of(message))
-        labels = self._segment(waterfall)
-        publish_picture(self._labels, message.header, lambda: labels)
-        publish_picture(self._waterfall, message.header, lambda: displayed(waterfall))
-        publish_picture(self._overlay, message.header, lambda: overlay(waterfall, labels))
+    def _is_wanted(self, topic: str) -> bool:
+        return self._outputs[topic].get_subscription_count() > 0
+
+    def _receive(self, topic: str, depth: int, message: Any) -> None:
+        self.worker.submit((topic, message, time.monotonic()), depth)
+
+    def _tick(self) -> None:
+        if self._stage.is_due(now_s := time.monotonic()):
+            self.worker.when_idle(lambda: self._publish(self._stage.tick(now_s)))
+
+    def _process(self, job: tuple[str, Any, float]) -> None:
+        self._publish(self._stage.take(*job))
+
+    def _publish(self, outputs: list[Any]) -> None:
+        for topic, fields in outputs:
+            publisher = self._outputs[topic]
+            publisher.publish(message_of(publisher.msg_type, fields))
 
 
 def main() -> None:

@@ -23,19 +23,29 @@ class Worker:
         self.received = self.processed = 0
         self.busy_s = 0.0
         self._process = process
-        self._queue: deque[Any] = deque(maxlen=depth)
+        self._queue: deque[Any] = deque()
+        self._depth = depth
+        self._chore: Callable[[], None] | None = None
         self._drops: Counter[str] = Counter()
         self._changed = threading.Condition()
         self._stopping = False
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
-    def submit(self, message: Any) -> None:
+    def submit(self, message: Any, depth: int = 0) -> None:
+        """`depth` takes the place of the usual one, for small messages."""
         with self._changed:
             self.received += 1
-            if len(self._queue) == self._queue.maxlen:
+            if len(self._queue) >= (depth or self._depth):
+                self._queue.popleft()
                 self._drop(OVERTAKEN)
             self._queue.append(message)
+            self._changed.notify()
+
+    def when_idle(self, chore: Callable[[], None]) -> None:
+        """Have the thread call `chore` once, when no message waits."""
+        with self._changed:
+            self._chore = chore
             self._changed.notify()
 
     def drops(self) -> dict[str, int]:
@@ -51,18 +61,19 @@ class Worker:
     def _run(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._queue or self._stopping)
+                self._changed.wait_for(lambda: self._queue or self._chore or self._stopping)
                 if self._stopping:
                     return
-                message = self._queue.popleft()
+                chore, self._chore = None if self._queue else self._chore, None
+                message = None if chore else self._queue.popleft()
             started = time.monotonic()
             try:
-                self._process(message)
+                chore() if chore else self._process(message)
             except Exception as error:
                 self._drop(str(error) if isinstance(error, UieError) else repr(error))
             else:
                 self.busy_s += time.monotonic() - started
-                self.processed += 1
+                self.processed += not chore
 
     def _drop(self, cause: str) -> None:
         kind = re.sub(r"\b\d[\dx]*\b", "N", cause)  # sizes differ from one bad frame to the next

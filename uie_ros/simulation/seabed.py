@@ -8,6 +8,10 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from uie_ros.simulation.fields import Field, log_uniform, random_field
+from uie_ros.simulation.shapes import KINDS, outline
+
+USUAL_KINDS = (0.48, 0.1, 0.12, 0.17, 0.1, 0.03)
+NEAREST = cv2.INTER_NEAREST
 
 
 @dataclass
@@ -31,7 +35,7 @@ class Seabed:
             field = random_field(rng, self.height.shape, log_uniform(rng, 50, 160))
             field += 0.2 * random_field(rng, self.height.shape, 12)
             patches = 0.5 + 0.5 * np.tanh(np.float32(log_uniform(rng, 1, 10)) * (field - 0.3))
-            self.reflectivity *= np.float32(log_uniform(rng, 0.4, 1.8)) ** patches
+            self.reflectivity *= np.float32(log_uniform(rng, 0.5, 1.8)) ** patches
 
     def add_ripples(self, rng: Generator, steepness: float) -> None:
         rows, columns = np.indices(self.height.shape, np.float32)
@@ -45,6 +49,16 @@ class Seabed:
         for scale, share in ((1, 1.0), (0.3, 0.15), (0.08, 0.02)):
             field = random_field(rng, self.height.shape, size * scale, log_uniform(rng, 0.7, 2))
             self.height += np.float32(steepness * size * share) * field
+
+    def add_ledges(self, rng: Generator, steepness: float) -> None:
+        """Long, winding steps and scars: bright on one flank, with a sliver of shade behind."""
+        shape, size = self.height.shape, log_uniform(rng, 60, 200)
+        field = random_field(rng, shape, size, log_uniform(rng, 0.4, 3)) * rng.uniform(0.5, 3)
+        slope = np.hypot(*np.gradient(field)) + 1e-3
+        crests = np.exp(-np.square((field - field.round()) / slope / rng.uniform(1, 3.5)))
+        crests *= (random_field(rng, shape, 40) + 1).clip(0, 1.5)
+        self.height += np.float32(steepness * rng.uniform(0, 12)) * crests
+        self.reflectivity *= 1 + np.float32(rng.uniform(0.5, 3)) * crests
 
     def add_debris(self, rng: Generator) -> None:
         """Shells, stones and lines: bright, but too slight to be targets."""
@@ -66,58 +80,40 @@ class Seabed:
             cv2.polylines(line, [path.astype(np.int32)], False, 1.0, int(rng.integers(1, 3)))
             self.reflectivity *= 1 + np.float32(rng.uniform(0.3, 2.5)) * line
 
+    def add_slope(self, along: float, across: float) -> None:
+        rows, columns = np.indices(self.height.shape, np.float32)
+        self.height += (
+            np.float32(along) * (rows - len(self.height) / 2) + np.float32(across) * columns
+        )
+
     def add_object(
-        self, rng: Generator, centre: tuple[float, float], length: float, tallest: float
+        self,
+        rng: Generator,
+        centre: tuple[float, float],
+        length: float,
+        tallest: float,
+        *,
+        kind: str = "",
+        along: float = 1.0,
     ) -> None:
-        """A random shape at (row, column), of uneven height and uneven brightness."""
-        shape = self.height.shape
-        outline = _outline(rng, shape, np.array(centre[::-1]), length)
-        inside = outline > 0
-        if not inside.any():
-            return
-        depth = cv2.distanceTransform(outline, cv2.DIST_L2, 3).clip(max=length)
-        rounded = np.sqrt(np.minimum(depth / (depth.max() * rng.uniform(0.2, 1)), 1))
-        uneven = np.exp(0.45 * random_field(rng, shape, max(length / 3, 2))).clip(max=1.5)
-        self.height += np.float32(tallest) * rounded * uneven
-        glints = random_field(rng, shape, rng.uniform(2, 5)) * rng.uniform(0.1, 0.55)
-        patches = random_field(rng, shape, max(length / 3, 2)) * rng.uniform(0.1, 0.45)
-        brightness = log_uniform(rng, 1.3, 5) * np.exp(glints + patches)
-        self.reflectivity[inside] *= brightness[inside]
-        self.is_object |= inside
+        """A shape at (row, column), `tallest` at its highest, and of uneven brightness.
 
-
-def _outline(
-    rng: Generator, shape: tuple[int, ...], centre: NDArray[np.float64], length: float
-) -> NDArray[np.uint8]:
-    mask = np.zeros(shape, np.uint8)
-    heading = rng.uniform(0, 2 * np.pi)
-
-    def toward(angle: float, share: float) -> NDArray[np.float64]:
-        return length * share * np.array([np.cos(heading + angle), np.sin(heading + angle)])
-
-    def bar(start: NDArray[np.float64], end: NDArray[np.float64], share: float) -> None:
-        ends = [(round(x), round(y)) for x, y in (start, end)]
-        cv2.line(mask, ends[0], ends[1], 1, max(round(length * share), 3))
-
-    kind = rng.choice(["branched", "pipe", "box", "rock", "hull"], p=[0.5, 0.1, 0.1, 0.2, 0.1])
-    if kind in ("branched", "pipe"):
-        bar(centre - toward(0, 0.45), centre + toward(0, 0.45), rng.uniform(0.1, 0.24))
-    if kind == "branched":
-        for _ in range(rng.integers(2, 5)):
-            joint = centre + toward(0, rng.uniform(-0.35, 0.35))
-            limb = toward(rng.choice([-1, 1]) * rng.uniform(0.4, 2.2), rng.uniform(0.2, 0.45))
-            bar(joint, joint + limb, rng.uniform(0.07, 0.16))
-    elif kind == "box":
-        sides = 0.7 * length, length * rng.uniform(0.2, 0.6)
-        corners = cv2.boxPoints((tuple(centre), sides, np.degrees(heading)))
-        cv2.fillConvexPoly(mask, corners.astype(np.int32), 1)
-    elif kind == "rock":
-        rim = [centre + toward(a, rng.uniform(0.15, 0.35)) for a in np.arange(9) * 2 * np.pi / 9]
-        cv2.fillPoly(mask, [np.array(rim, np.int32)], 1)
-    elif kind == "hull":
-        axes = 1.8 * length, length * rng.uniform(0.5, 0.9)
-        cv2.ellipse(mask, (tuple(centre), axes, np.degrees(heading)), 1, max(round(length / 9), 3))
-        for place in rng.uniform(-0.6, 0.6, rng.integers(4)):
-            beam, middle = toward(np.pi / 2, 0.25), centre + toward(0, place)
-            bar(middle - beam, middle + beam, 0.06)
-    return mask
+        `along` is the number of pings to a sample's length.
+        """
+        mask = outline(rng, kind or rng.choice(KINDS, p=USUAL_KINDS), length)
+        depth = cv2.distanceTransform(mask, cv2.DIST_L2, 3)
+        is_even = rng.random() < 0.2  # as made things are
+        relief = np.sqrt(np.minimum(depth / (depth.max() * rng.uniform(0.2, 1)), 1))
+        relief *= np.exp(0.45 * random_field(rng, mask.shape, max(length / 3, 2))).clip(max=1.5)
+        size = len(mask), max(round(len(mask) * along), 1)
+        relief = cv2.resize(np.sign(relief) if is_even else relief, size, None, 0, 0, NEAREST)
+        glints = random_field(rng, relief.shape, rng.uniform(2, 5)) * rng.uniform(0.1, 0.55)
+        patches = random_field(rng, relief.shape, max(length / 3, 2)) * rng.uniform(0.1, 0.45)
+        brightness = log_uniform(rng, 1.3, 5) * np.exp((glints + patches) * (1 - 0.8 * is_even))
+        own = np.nonzero(relief)
+        places = np.add(own, np.round(centre).astype(int)[:, None] - np.c_[relief.shape].T // 2)
+        on_seabed = ((places >= 0) & (places < np.c_[self.height.shape].T)).all(0)
+        here, own = tuple(places[:, on_seabed]), tuple(np.array(own)[:, on_seabed])
+        self.height[here] += tallest * relief[own] / max(relief.max(), 1e-6)
+        self.reflectivity[here] *= brightness[own]
+        self.is_object[here] = True

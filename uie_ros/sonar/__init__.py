@@ -1,1 +1,1 @@
-"""Side-scan waterfall in, labels out."""
+"""Side-scan: from pings or a waterfall to labels and located contacts."""

@@ -1,54 +1,111 @@
-"""Where the water column ends and the seabed begins."""
+"""Where the water column ends and the seabed begins, ping by ping, from earlier pings alone."""
 
-import cv2
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
-from uie_ros.sonar.gain import Echoes, seabed_level
+from uie_ros.sonar.gain import Echoes
 
-FLOOR = 0.02  # of the seabed's level, so that black has a logarithm
-LEAST_STEP = np.log(1.6)  # between water and seabed
+BLOCKS = 96
+LEAST_STEP = 1.4  # from the water just above the first return to the seabed just past it
 LONGEST_PULSE = 0.15  # of the range
+MEMORY = 0.85  # how much of the earlier pings' evidence each ping keeps
+STIFFNESS = 0.5  # the cost of moving by a sample, in samples that look wrong
+ALTIMETER = (0.8, 1.3)  # where the first return may lie, given pitch, slopes and offsets
 
 
-def track_bottom(side: Echoes) -> NDArray[np.intp]:
-    """For each ping of one side, near to far: its first seabed sample, or 0 if no water shows."""
-    pings, samples = side.shape
-    strength = cv2.log(cv2.blur(side, (3, 5)) / np.float32(seabed_level(side)) + np.float32(FLOOR))
-    profile = np.median(strength[:: 1 + pings // 64], axis=0)
-    water_level = profile[: 1 + int(LONGEST_PULSE * samples)].min()
-    if water_level > -LEAST_STEP:
-        return np.zeros(pings, np.intp)
-    threshold = 0.62 * water_level
-    pulse = int(np.argmax(profile < threshold))
-    # The best split leaves little that is bright before it, and little that is dark just after.
-    excess = (strength[:, pulse:] - threshold).clip(-0.5, 0.5)
-    bright = np.pad(np.maximum(excess, 0).cumsum(1), ((0, 0), (1, 0)))[:, :-1]
-    reach = max(samples // 12, 1)
-    dark = cv2.boxFilter(np.maximum(-excess, 0), -1, (reach, 1), anchor=(0, 0), normalize=False)
-    bottom = (pulse + (bright + dark).argmin(1)).astype(np.float32)
-    return cv2.medianBlur(bottom[None], 5)[0].astype(np.intp)
+class BottomTracker:
+    """Follows the best split between dark water and bright seabed."""
+
+    def __init__(self, width: int) -> None:
+        self._smoothed = np.zeros(width, np.float32)
+        self._evidence = np.zeros(width, np.float32)
+
+    def __call__(
+        self, rows: Echoes, lengths: NDArray[np.intp], expected: NDArray[np.float64]
+    ) -> NDArray[np.float64]:
+        """Each ping's first seabed sample, or NaN if none shows. `expected` is NaN if unknown."""
+        return _track(rows, lengths, expected, self._smoothed, self._evidence)
 
 
-def has_central_nadir(waterfall: Echoes) -> bool:
-    """Whether most pings show a dark water column that ends alike on both sides."""
-    half = waterfall.shape[1] // 2
-    if half < 16:
-        return False
-    pings = waterfall[:: 1 + len(waterfall) // 128]
-    sides = [np.ascontiguousarray(side) for side in (pings[:, half - 1 :: -1], pings[:, -half:])]
-    port = track_bottom(sides[0])
-    if not port.any():
-        return False
-    starboard = track_bottom(sides[1])
-    nearest = np.minimum(port, starboard)
-    alike = (np.abs(port - starboard) < 3 + 0.15 * nearest) & (nearest > 2) & (nearest < 0.9 * half)
-    return bool(alike.mean() > 0.7) and all(
-        _steps_up(side, bottom) for side, bottom in zip(sides, (port, starboard), strict=True)
-    )
+@njit(cache=True, nogil=True, error_model="numpy")
+def _track(
+    rows: Echoes,
+    lengths: NDArray[np.intp],
+    expected: NDArray[np.float64],
+    smoothed: Echoes,
+    evidence: Echoes,
+) -> NDArray[np.float64]:
+    bottoms = np.full(len(rows), np.nan)
+    costs = np.empty_like(evidence)
+    for ping, length in enumerate(lengths):
+        if length < 16:
+            continue
+        row, strength = rows[ping], smoothed[:length]
+        for at in range(1, length - 1):
+            strength[at] += np.float32(0.2) * (
+                row[at - 1] + row[at] + row[at + 1] - 3 * strength[at]
+            )
+        strength[0], strength[-1] = strength[1], strength[-2]
+        pulse, threshold = _pulse_and_threshold(strength)
+        _split_costs(strength, pulse, threshold, expected[ping], costs)
+        bottom = _follow(evidence, costs)
+        reach = max(length // 16, 4)
+        if pulse < bottom < length - 4:
+            water = strength[max(bottom - reach, pulse) : bottom].mean()
+            if strength[bottom : bottom + reach].mean() > LEAST_STEP * water:
+                bottoms[ping] = bottom
+    return bottoms
 
 
-def _steps_up(side: Echoes, bottom: NDArray[np.intp]) -> bool:
-    share = np.arange(side.shape[1]) / np.maximum(bottom[:, None], 1)
-    water, seabed = side[(share > 0.4) & (share < 1)], side[(share >= 1) & (share < 1.6)]
-    return bool(water.size and seabed.size and np.median(water) < 0.6 * np.median(seabed))
+@njit(inline="always")
+def _pulse_and_threshold(strength: Echoes) -> tuple[int, np.float32]:
+    """Where the transmit pulse has died away, and a level between the water's and the seabed's."""
+    size = max(len(strength) // BLOCKS, 2)
+    means = np.empty(len(strength) // size, np.float32)
+    for block in range(len(means)):
+        means[block] = strength[block * size : (block + 1) * size].mean()
+    water = means[: 1 + int(LONGEST_PULSE * len(means))].min()
+    quiet = 0
+    while means[quiet] > 1.6 * water:
+        quiet += 1
+    rank = int(0.9 * (len(means) - quiet))
+    seabed = np.partition(means[quiet:], rank)[rank]
+    return quiet * size, np.float32(max(water, 0.01 * seabed) ** 0.62 * seabed**0.38 + 1e-30)
+
+
+@njit(inline="always")
+def _split_costs(
+    strength: Echoes, pulse: int, threshold: np.float32, expected: float, costs: Echoes
+) -> None:
+    """A good split leaves little that is bright before it, and little that is dark just after."""
+    length, reach = len(strength), max(len(strength) // 12, 1)
+    excess = np.empty(length, np.float32)
+    for at in range(length):
+        ratio = 4 * (strength[at] - threshold) / (strength[at] + threshold)
+        excess[at] = min(max(np.float32(ratio), np.float32(-1)), np.float32(1))
+    costs[:] = length
+    cost = np.float32(0)
+    for at in range(pulse, min(pulse + reach, length)):
+        cost -= min(excess[at], np.float32(0))
+    for at in range(pulse, length):
+        is_unlikely = at < ALTIMETER[0] * expected - 2 or at > ALTIMETER[1] * expected + 2
+        costs[at] = cost + (reach if is_unlikely else 0)
+        cost += excess[at]
+        if at + reach < length:
+            cost -= min(excess[at + reach], np.float32(0))
+
+
+@njit(inline="always")
+def _follow(evidence: Echoes, costs: Echoes) -> int:
+    """One step of a Viterbi search, which lets the bottom creep but makes it pay to jump."""
+    stiffness, jump = np.float32(STIFFNESS), np.float32(len(evidence) / 4)
+    for at in range(1, len(evidence)):
+        evidence[at] = min(evidence[at], evidence[at - 1] + stiffness)
+    for at in range(len(evidence) - 2, -1, -1):
+        evidence[at] = min(evidence[at], evidence[at + 1] + stiffness)
+    for at in range(len(evidence)):
+        evidence[at] = np.float32(MEMORY) * min(evidence[at], jump) + costs[at]
+    best = evidence.argmin()
+    evidence -= evidence[best]
+    return int(best)

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 Echoes = NDArray[np.float32]
 
 BLOCK = 8  # pixels averaged along each side to take the speckle out
-BANDS = 48
-FAINTEST_GAIN = 0.1  # of the seabed's level: anything darker is shadow, not range loss
+BANDS = 8
+SETTING_STEP = 0.35  # the logarithm of the least change in gain that is undone
+USUAL = 0.35  # under the median, because slopes that face the sonar are bright
 
 
-def block_means(samples: NDArray[Any]) -> Echoes:
+def _block_means(samples: NDArray[Any]) -> Echoes:
     height, width = samples.shape
     size = max(width // BLOCK, 1), max(height // BLOCK, 1)
     whole = samples[: size[1] * BLOCK, : size[0] * BLOCK]
@@ -22,45 +23,42 @@ def block_means(samples: NDArray[Any]) -> Echoes:
 
 def seabed_level(samples: Echoes) -> float:
     """The usual echo of lit seabed, whatever share is shadow, water or blank."""
-    blocks = np.sort(block_means(samples), axis=None)
+    blocks = np.sort(_block_means(samples), axis=None)
     blocks = blocks[np.searchsorted(blocks, 0, "right") :]
     if not blocks.size:
         return 1.0
     lit = blocks[np.searchsorted(blocks, 0.3 * blocks[int(0.9 * len(blocks))]) :]
-    return float(lit[len(lit) // 2])
+    return float(lit[int(USUAL * len(lit))])
 
 
-def level_side(side: Echoes, bottom: NDArray[np.intp]) -> Echoes:
-    """Level one side, near to far. Its water column becomes plain seabed.
-
-    The beam pattern follows the angle off nadir and the range loss follows the range, so the
-    gain is a product of one curve in each.
-    """
-    blocks = block_means(side)
-    ranges = (np.arange(blocks.shape[1]) + 0.5) * side.shape[1] / blocks.shape[1]
-    middle_pings = ((np.arange(len(blocks)) + 0.5) * len(side) / len(blocks)).astype(int)
-    off_nadir = np.log(ranges / (bottom[middle_pings, None] + 1))
-    on_seabed = ranges > bottom[middle_pings, None] + BLOCK  # clear of the water, whole
-    if not on_seabed.any():
-        return np.ones_like(side)
-    level = seabed_level(side)
-    residual = np.log(blocks / level + 0.01)
-    log_gain = np.zeros_like(residual)
-    for coordinate in (np.sqrt(off_nadir.clip(0)), np.broadcast_to(ranges, blocks.shape)):
-        log_gain += _curve(coordinate, residual - log_gain, on_seabed)
-    gain = level * np.exp(log_gain).clip(FAINTEST_GAIN)
-    echoes = side / cv2.resize(gain, side.shape[::-1])
-    echoes[np.arange(side.shape[1]) < bottom[:, None]] = 1
-    return echoes
+def levelled_tile(samples: Echoes) -> Echoes:
+    """Each stretch of pings with one setting of the receiver is scaled to its own seabed."""
+    stretches = np.split(samples, _setting_changes(samples))
+    echoes = [stretch / np.float32(seabed_level(stretch)) for stretch in stretches]
+    return np.vstack(echoes) if len(echoes) > 1 else echoes[0]
 
 
-def _curve(coordinate: NDArray[Any], values: Echoes, used: NDArray[np.bool_]) -> NDArray[Any]:
-    """A smooth curve through the medians of `values`, which targets and shadows barely move."""
-    places, samples = coordinate[used], values[used]
-    bands = (places * (BANDS / (places.max() * 1.001))).astype(np.uint8)
-    counts = np.bincount(bands)
-    filled = np.flatnonzero(counts)
-    middles = (counts.cumsum() - (counts + 1) // 2)[filled]
-    medians = samples[np.lexsort((samples, bands))[middles]]
-    steadied = cv2.medianBlur(medians[None], 5)[0]
-    return np.interp(coordinate, (filled + 0.5) * places.max() / BANDS, steadied)
+def _setting_changes(samples: Echoes) -> list[int]:
+    """Rows where the whole width steps up or down at once, and stays. No shadow does that."""
+    height, width = samples.shape
+    if height < 4 * BLOCK or width < 8 * BANDS:
+        return []
+    bands = cv2.resize(
+        samples[:, : width // BANDS * BANDS], (BANDS, height), None, 0, 0, cv2.INTER_AREA
+    )
+    sums = np.log(bands + np.float32(0.01 * bands.max() + 1e-30)).cumsum(0)
+    rows = np.arange(BLOCK + 1, height - BLOCK)
+    sudden, lasting = (
+        (sums[rows + span - 1] - 2 * sums[rows - 1] + sums[rows - span - 1]) / span
+        for span in (2, BLOCK)
+    )
+    # In a water column or a shadow, which is near black anyway, the step may not show.
+    brighter = np.maximum(bands[rows - 2], bands[rows + 1])
+    is_lit = brighter > 0.25 * brighter.max(1, keepdims=True)
+    steps = np.minimum(*(one * np.sign(lasting.sum(1, keepdims=True)) for one in (sudden, lasting)))
+    sizes = np.where(is_lit, steps, 9).min(1) * (is_lit.sum(1) > BANDS / 2)
+    changes: list[int] = []
+    for index in np.argsort(-sizes)[: (sizes > SETTING_STEP).sum()]:
+        if all(abs(rows[index] - change) > BLOCK for change in changes):
+            changes.append(int(rows[index]))
+    return sorted(changes)

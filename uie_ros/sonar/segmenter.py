@@ -2,22 +2,34 @@
 
 import logging
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros import parameters
-from uie_ros.errors import InputError
 from uie_ros.runtime.backends import open_backend
 from uie_ros.runtime.bundle import open_bundle
 from uie_ros.runtime.threads import thread_count
-from uie_ros.sonar.bottom import has_central_nadir, track_bottom
-from uie_ros.sonar.fcn import label_echoes
-from uie_ros.sonar.gain import Echoes, level_side, seabed_level
-from uie_ros.sonar.labels import Label
+from uie_ros.sonar.clustering import Fcm, Mrf
+from uie_ros.sonar.contacts import Contact, contacts_in
+from uie_ros.sonar.fcn import Fcn
+from uie_ros.sonar.gain import Echoes
+from uie_ros.sonar.layout import has_central_nadir, nadir_column
+from uie_ros.sonar.line import Locate, SurveyLine
+from uie_ros.sonar.method import Method
+from uie_ros.sonar.waterfall import amplitudes_of, label_waterfall, samples_of
 
 logger = logging.getLogger(__name__)
+
+
+class Segmented(NamedTuple):
+    labels: NDArray[np.uint8]
+    samples: NDArray[Any]  # as given, or out of their colour map
+    nadir: int | None  # its column; None in a tile
+
+    def contacts(self) -> list[Contact]:
+        return contacts_in(self.labels, self.nadir)
 
 
 class Segmenter:
@@ -30,63 +42,50 @@ class Segmenter:
         backend: str = parameters.BACKEND.default,
         layout: str = parameters.LAYOUT.default,
         *,
+        scale: str = parameters.SCALE.default,
         threads: int = parameters.THREADS.default,
     ) -> None:
         self.method = parameters.METHOD.check(method)
         self.layout = parameters.LAYOUT.check(layout)
+        self.scale = parameters.SCALE.check(scale)
+        self.threads = thread_count(parameters.THREADS.check(threads))
         self.bundle = open_bundle(model, "sonar")
-        threads = thread_count(parameters.THREADS.check(threads))
-        self.backend = open_backend(backend, self.bundle, threads=threads)
+        self.backend = open_backend(backend, self.bundle, threads=self.threads)
+        self._fcn = Fcn(self.backend.runners["sonar"], self.bundle)
+        self._label = self._open_method()
         self._chosen = ""
 
     def __call__(self, waterfall: NDArray[Any]) -> NDArray[np.uint8]:
-        samples = _checked(waterfall)
-        sides = _sides(self._layout_of(samples), samples.shape[1])
-        water = np.zeros(samples.shape, bool)
-        echoes = samples / np.float32(seabed_level(samples))
-        for side in sides:
-            near_to_far = np.ascontiguousarray(echoes[:, side])
-            bottom = track_bottom(near_to_far)
-            echoes[:, side] = level_side(near_to_far, bottom)
-            water[:, side] = np.arange(near_to_far.shape[1]) < bottom[:, None]
-        labels = label_echoes(echoes, self.backend.runners["sonar"])
-        labels[water] = Label.WATER
-        return labels
+        return self.examine(waterfall).labels
+
+    def examine(self, waterfall: NDArray[Any]) -> Segmented:
+        samples = samples_of(waterfall)
+        amplitudes = amplitudes_of(samples, self.scale)
+        nadir = nadir_column(self._layout_of(amplitudes), amplitudes.shape[1])
+        return Segmented(label_waterfall(self._label, amplitudes, nadir), samples, nadir)
+
+    def line(self, locate: Locate = lambda ping: ping.pose) -> SurveyLine:
+        """A new stream of pings. `locate` gives the transducer's pose at a ping."""
+        return SurveyLine(self._label, self.scale, locate, self.threads)
 
     def warm_up(self) -> None:
-        """Compile the kernels now, so that the first waterfall does not wait for them."""
-        label_echoes(np.ones((32, 32), np.float32), self.backend.runners["sonar"])
+        """Compile the kernels now, so that the first input does not wait for them."""
+        picture = np.arange(64 * 64, dtype=np.float32).reshape(64, 64)
+        Segmented(label_waterfall(self._fcn, picture, 32), picture, 32).contacts()
 
-    def _layout_of(self, samples: Echoes) -> str:
+    def _open_method(self) -> Method:
+        if self.method == "per_image":
+            from uie_ros.sonar.per_image import PerImage  # which needs torch
+
+            return PerImage()
+        return {"fcn": self._fcn, "fcm": Fcm(), "mrf": Mrf()}[self.method]
+
+    def _layout_of(self, amplitudes: Echoes) -> str:
         if self.layout != "auto":
             return self.layout
-        layout = "both" if has_central_nadir(samples) else "tile"
+        layout = "both" if has_central_nadir(amplitudes) else "tile"
         if layout != self._chosen:
             evidence = "a" if layout == "both" else "no"
             logger.info("layout is %s: %s water column shows in the middle", layout, evidence)
             self._chosen = layout
         return layout
-
-
-def _sides(layout: str, width: int) -> list[slice]:
-    """The columns of each side, from near to far."""
-    nadir = {"both": width // 2, "port": width, "starboard": 0}.get(layout)
-    if nadir is None:
-        return []
-    return [slice(nadir - 1, None, -1)] * (nadir > 0) + [slice(nadir, None)] * (nadir < width)
-
-
-def _checked(waterfall: NDArray[Any]) -> Echoes:
-    if not isinstance(waterfall, np.ndarray) or waterfall.dtype.kind not in "uif":
-        raise InputError("a waterfall must be a NumPy array of numbers")
-    if waterfall.ndim != 2 or not waterfall.size:
-        raise InputError(f"a waterfall must be grey, H x W, and not empty; got {waterfall.shape}")
-    if waterfall.size > parameters.MOST_PIXELS:
-        raise InputError(f"a waterfall may have {parameters.MOST_PIXELS:,} samples: split it")
-    samples = np.ascontiguousarray(waterfall, np.float32)
-    if waterfall.dtype.kind == "f" and not (known := np.isfinite(samples)).all():
-        samples = np.where(known, samples, np.median(samples[known]) if known.any() else 1)
-        samples = samples.astype(np.float32)
-    if waterfall.dtype.kind != "u" and samples.min() < 0:
-        raise InputError("the waterfall has negative samples: convert dB to amplitude first")
-    return samples

@@ -11,22 +11,22 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 
-SPACING = 3  # between seeds, in the network's output pixels
 COMPACTNESS = 0.25  # the difference in echo that counts as much as one spacing
 ITERATIONS = 2
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def slic(picture: Floats) -> NDArray[np.int32]:
+def slic(picture: Floats, spacing: int) -> NDArray[np.int32]:
     """Each pixel's superpixel, chosen among the four seeds around it."""
     height, width = picture.shape
-    across = width // SPACING + 2
+    across = width // spacing + 2
     segments = np.empty((height, width), np.int32)
+    cells, nearest_cells = np.arange(width) // spacing, (np.arange(width) + spacing // 2) // spacing
     for y in range(height):
         for x in range(width):
-            segments[y, x] = (y + SPACING // 2) // SPACING * across + (x + SPACING // 2) // SPACING
-    centres = np.empty(((height // SPACING + 2) * across, 4), np.float32)
-    scale = np.float32(SPACING / COMPACTNESS)
+            segments[y, x] = (y + spacing // 2) // spacing * across + nearest_cells[x]
+    centres = np.empty(((height // spacing + 2) * across, 4), np.float32)
+    scale = np.float32(spacing / COMPACTNESS)
     for _ in range(ITERATIONS):
         centres[:] = 0
         for y in range(height):
@@ -41,8 +41,9 @@ def slic(picture: Floats) -> NDArray[np.int32]:
                 count = centres[seed, 3]
                 centres[seed, part] = centres[seed, part] / count if count else -1e6
         for y in range(height):
+            row = y // spacing * across
             for x in range(width):
-                corner = y // SPACING * across + x // SPACING
+                corner = row + cells[x]
                 nearest, least = corner, np.float32(1e30)
                 for seed in (corner, corner + 1, corner + across, corner + across + 1):
                     down, along = centres[seed, 0] - np.float32(y), centres[seed, 1] - np.float32(x)
@@ -74,4 +75,18 @@ def vote(probabilities: Floats, segments: NDArray[np.int32]) -> Floats:
             for label in range(classes):
                 own = probabilities[label, y, x]
                 voted[label, y, x] = own + doubt * (sums[seed, label] / sums[seed, classes] - own)
+    return voted
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def superpixel_vote(
+    probabilities: Floats, picture: Floats, spacing: int, band: int, phase: int
+) -> Floats:
+    """The vote, in bands of rows that start `phase` rows after each multiple of `band`."""
+    voted = probabilities.copy()
+    for start in range(phase - band, len(picture), band):
+        top, end = max(start, 0), start + band
+        if end > top and probabilities[0, top:end].min() < 0.5:
+            rows = np.ascontiguousarray(probabilities[:, top:end])
+            voted[:, top:end] = vote(rows, slic(picture[top:end], spacing))
     return voted

@@ -17,16 +17,19 @@ from uie_ros.sonar.labels import NOT_SCORED, Label
 SIDE = 160
 LEAD = 64  # seabed before the tile, whose shadows may reach into it
 SMALLEST_TARGET = 30  # pixels
+SHADOW_GRAIN = 7
+# In a real picture, a broad area under the first level is shadow, and under the second may be.
+UNLIT = (0.33, 0.44)
 
 Labelled = tuple[Field, NDArray[np.uint8]]
 
 
 @dataclass(frozen=True)
 class Background:
-    """A real picture, and where it may hold something other than plain seabed."""
+    """A real picture, with what is known of its labels."""
 
     echoes: Field
-    doubtful: NDArray[np.uint8]
+    labels: NDArray[np.uint8]
 
     @classmethod
     def of(cls, picture: NDArray[Any]) -> "Background":
@@ -36,10 +39,14 @@ class Background:
         smooth = cv2.GaussianBlur(echoes, (0, 0), 2.5)
         around = cv2.medianBlur(cv2.convertScaleAbs(smooth, alpha=64), 61) / 64
         spread = 1.5 * np.median(np.abs(smooth - around))
-        odd = (np.abs(smooth - around) > max(3 * spread, 0.08)) | (smooth < 0.33)
+        odd = np.abs(smooth - around) > max(3 * spread, 0.08)
         _, regions, stats, _ = cv2.connectedComponentsWithStats(odd.view(np.uint8))
         large = odd & (stats[regions, cv2.CC_STAT_AREA] > 160)
-        return cls(echoes, cv2.dilate(large.view(np.uint8), np.ones((15, 15), np.uint8)))
+        broad = cv2.GaussianBlur(np.minimum(echoes, 0.8), (0, 0), 5)
+        labels = NOT_SCORED * cv2.dilate(large.view(np.uint8), np.ones((15, 15), np.uint8))
+        labels[broad < UNLIT[1]] = NOT_SCORED
+        labels[broad < UNLIT[0]] = Label.SHADOW
+        return cls(echoes, labels)
 
 
 def _cast(rng: Generator, seabed: Seabed, objects: int, grazing: float) -> Labelled:
@@ -48,52 +55,73 @@ def _cast(rng: Generator, seabed: Seabed, objects: int, grazing: float) -> Label
     for _ in range(objects):
         length = log_uniform(rng, 20, 85) if rng.random() < 0.92 else rng.uniform(85, 200)
         centre = rng.uniform(0, SIDE), LEAD + rng.uniform(-10, SIDE * 1.1)
-        tallest = min(grazing * length * log_uniform(rng, 0.03, 1.3), 0.35 * length)
+        tallest = min(grazing * length * log_uniform(rng, 0.04, 1.7), 0.45 * length)
         seabed.add_object(rng, centre, length, tallest)
     first = int(np.hypot(start + LEAD, altitude))
     return ray_cast(seabed, altitude, SIDE, start=start, first_sample=first)
 
 
-def _empty_seabed() -> Seabed:
+def empty_seabed() -> Seabed:
     return Seabed.flat((SIDE, SIDE + 3 * LEAD))
 
 
 def simulated(rng: Generator, hills: bool) -> Labelled:
-    seabed, grazing = _empty_seabed(), log_uniform(rng, 0.1, 0.7)
+    seabed, grazing = empty_seabed(), log_uniform(rng, 0.1, 0.7)
     seabed.add_sediments(rng)
     if hills:
         grazing = min(grazing, 0.3)
         seabed.add_hills(rng, grazing * rng.uniform(0.3, 1))
     elif rng.random() < 0.2:
         seabed.add_ripples(rng, grazing * rng.uniform(0.1, 0.8))
+    if rng.random() < (0.4 if hills else 0.1):
+        seabed.add_ledges(rng, grazing)
     if rng.random() < 0.7:
         seabed.add_debris(rng)
     echoes, labels = _cast(rng, seabed, rng.choice([0, 0, 1] if hills else [0, 1, 1, 2]), grazing)
     slope = np.linspace(-1, 1, SIDE, dtype=np.float32) * np.float32(rng.normal(0, 0.25))
-    echoes = receive(rng, echoes * np.exp(slope), log_uniform(rng, 0.04, 0.2 if hills else 0.55))
+    floor = log_uniform(rng, 0.06, 0.36 if hills else 0.55)
+    echoes = receive(rng, echoes * np.exp(slope), floor * reverberation(rng))
     return _displayed(rng, echoes), labels
 
 
+def reverberation(rng: Generator) -> Field:
+    """What fills a shadow is uneven, and has fish in it."""
+    water = empty_seabed()
+    if rng.random() < 0.6:
+        water.add_sediments(rng)
+    if rng.random() < 0.4:
+        water.add_debris(rng)
+    if rng.random() < 0.25:
+        water.add_ledges(rng, 0)
+    return water.reflectivity[:, :SIDE]
+
+
 def pasted(rng: Generator, background: Background) -> Labelled:
+    cast = _cast(rng, empty_seabed(), rng.choice([0, 1, 1, 2]), log_uniform(rng, 0.1, 0.7))
+    return onto(rng, background, cast)
+
+
+def onto(rng: Generator, background: Background, cast: Labelled) -> Labelled:
+    """A piece of the real picture, lit and shaded as a flat seabed was in `cast`."""
     top, left = (rng.integers(size - SIDE + 1) for size in background.echoes.shape)
     window = slice(top, top + SIDE), slice(left, left + SIDE)
-    real, doubtful = background.echoes[window], background.doubtful[window]
-    gain, labels = _cast(rng, _empty_seabed(), rng.choice([0, 1, 1, 2]), log_uniform(rng, 0.1, 0.7))
+    real, known = background.echoes[window], background.labels[window]
+    gain, labels = cast
     gain = cv2.GaussianBlur(gain, (0, 0), rng.uniform(0.5, 1.2), sigmaY=rng.uniform(0.5, 1.6))
     gain = np.hypot(gain, floor := log_uniform(rng, 0.1, 0.7)) / np.hypot(1, floor)
     # Specks on the real seabed lie in the shadow too.
     shaded = real + (np.minimum(real, 1.3) - real) * (1 - gain).clip(0, 1)
-    labels[(doubtful > 0) & (labels == Label.SEABED)] = NOT_SCORED
+    labels = np.where(labels == Label.SEABED, known, labels)
     white = max(float(np.percentile(real[::2, ::2], 99.8)), 1.0) * max(
         log_uniform(rng, 0.6, 2.5), 1
     )
-    labels[(real < 0.2) & (doubtful > 0)] = NOT_SCORED
+    labels[(real < 0.2) & (known != Label.SEABED) & (labels == Label.HIGHLIGHT)] = NOT_SCORED
     return np.minimum(shaded * gain, white).astype(np.float32), labels
 
 
 def _displayed(rng: Generator, echoes: Field) -> Field:
     """As survey software shows it: some gamma, some gain, and 8 bits that may saturate."""
-    shown = echoes ** np.float32(log_uniform(rng, 0.6, 1.4)) * rng.uniform(20, 230)
+    shown = echoes ** np.float32(log_uniform(rng, 0.6, 1.3)) * rng.uniform(20, 230)
     if rng.random() < 0.3:
         shown *= np.exp(0.15 * random_field(rng, echoes.shape, 100))
     if rng.random() < 0.1:  # the operator changes the gain
@@ -104,24 +132,40 @@ def _displayed(rng: Generator, echoes: Field) -> Field:
     return shown.clip(0, 255).round().astype(np.float32)
 
 
-def finished(rng: Generator, tile: Labelled) -> Labelled:
-    """Levelled as at inference, facing any way, and without targets too small to tell."""
-    echoes, labels = tile
+def with_whole_targets(labels: NDArray[np.uint8], smallest: int) -> NDArray[np.uint8]:
+    """Each target without its pinholes. Those too small to tell are not scored."""
     found = cv2.morphologyEx(
         (labels == Label.HIGHLIGHT).view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8)
     )
     _, regions, stats, _ = cv2.connectedComponentsWithStats(found)
-    small = stats[regions, cv2.CC_STAT_AREA] < SMALLEST_TARGET
-    labels = np.where(found, np.where(small, NOT_SCORED, Label.HIGHLIGHT), labels).astype(np.uint8)
+    small = stats[regions, cv2.CC_STAT_AREA] < smallest
+    return np.where(found, np.where(small, NOT_SCORED, Label.HIGHLIGHT), labels).astype(np.uint8)
+
+
+def _with_broad_shadows(labels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Slivers of shade are part of the seabed's texture, unless a target casts them."""
+    shadow = labels == Label.SHADOW
+    broad = cv2.GaussianBlur(shadow.astype(np.float32), (0, 0), SHADOW_GRAIN) > 0.42
+    targets = cv2.dilate((labels == Label.HIGHLIGHT).view(np.uint8), np.ones((5, 5), np.uint8))
+    _, regions = cv2.connectedComponents(shadow.view(np.uint8))
+    is_cast = np.isin(regions, regions[shadow & (targets > 0)])
+    plain = (labels == Label.SEABED) | shadow
+    return np.where(plain, np.uint8(Label.SHADOW) * (broad | is_cast), labels)
+
+
+def finished(rng: Generator, tile: Labelled) -> Labelled:
+    """Levelled as at inference, and facing any way."""
+    echoes, labels = tile
+    labels = _with_broad_shadows(with_whole_targets(labels, SMALLEST_TARGET))
     # A whole waterfall's level comes from more seabed than a tile shows.
     lit = echoes[labels == Label.SEABED]
     level = seabed_level(echoes) if rng.random() < 0.5 or lit.size < 2000 else lit.mean() + 1e-3
     if (labels == Label.SHADOW).mean() > 0.7:
-        level = echoes[labels == Label.SHADOW].mean() / log_uniform(rng, 0.04, 0.25) + 1e-3
+        level = echoes[labels == Label.SHADOW].mean() / log_uniform(rng, 0.04, 0.27) + 1e-3
     echoes = echoes / np.float32(level * np.exp(rng.normal(0, 0.12)))
     for axis in (0, 1):
         if rng.random() < 0.5:
             echoes, labels = np.flip(echoes, axis), np.flip(labels, axis)
     if rng.random() < 0.12:
         echoes, labels = echoes.T, labels.T
-    return np.ascontiguousarray(echoes), np.ascontiguousarray(labels)
+    return np.stack([echoes, np.zeros_like(echoes)]), np.ascontiguousarray(labels)

@@ -1,0 +1,128 @@
+"""When each ping of an XTF file was sent, and from where."""
+
+from collections.abc import Sequence
+from datetime import datetime, timezone
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uie_ros.errors import InputError
+from uie_ros.sonar.navigation import GEOGRAPHIC, LONGEST_GAP_S, STALE_S, Mounting, Pose
+
+PROJECTED = "xtf_grid"  # the file does not say which projection
+DEGREES = 3  # in NavUnits
+Floats = NDArray[np.float64]
+
+
+def times_of(pings: Sequence[Any], period_s: float) -> Floats:
+    """Seconds since 1970. A ping without a date follows the one before by `period_s`."""
+    times = np.full(len(pings), np.nan)
+    for index, ping in enumerate(pings):
+        try:
+            clock = ping.Hour, ping.Minute, ping.Second, 10_000 * ping.HSeconds
+            date = datetime(ping.Year, ping.Month, ping.Day, *clock, timezone.utc)
+            times[index] = date.timestamp()
+        except ValueError:
+            continue
+    indices, dated = np.arange(len(pings)), np.flatnonzero(np.isfinite(times))
+    if not len(dated):
+        return period_s * indices.astype(np.float64)
+    anchors = dated[(np.searchsorted(dated, indices, "right") - 1).clip(0)]
+    return _spread(times[anchors] + period_s * (indices - anchors), period_s)
+
+
+def _spread(times: Floats, period_s: float) -> Floats:
+    """Where the clock ticks more slowly than the sonar pings, pings share the time to its next."""
+    is_tick = np.r_[True, np.diff(times) != 0]
+    starts, runs = np.flatnonzero(is_tick), is_tick.cumsum() - 1
+    counts, spans = np.diff(starts, append=len(times)), np.diff(times[starts], append=np.inf)
+    periods = np.where((spans > 0) & (spans <= 1), spans / counts, period_s)
+    return times + periods[runs] * (np.arange(len(times)) - starts[runs])
+
+
+def poses_of(
+    pings: Sequence[Any], times: Floats, file: Any, channels: Sequence[Any], crs: str
+) -> list[Pose | None]:
+    """The transducer's, for each ping. `crs` names the projection of coordinates in metres."""
+    sensor, ship = (_places(pings, source) for source in ("Sensor", "Ship"))
+    is_ships = np.isnan(sensor[:, 0]) | (sensor == ship).all(1)
+    places = np.where(is_ships[:, None], ship, sensor)
+    if np.isnan(places[:, 0]).all():
+        return [None] * len(pings)
+    frame = GEOGRAPHIC if _are_degrees(places, file.NavUnits) else PROJECTED
+    if frame == PROJECTED and crs:
+        frame, places = GEOGRAPHIC, _unprojected(places, crs)
+    places = _between_fixes(places, times, frame == GEOGRAPHIC)
+    pitches, depths, laybacks = (
+        np.nan_to_num(_column(pings, name), posinf=0, neginf=0)
+        for name in ("SensorPitch", "SensorDepth", "Layback")
+    )
+    forward_m, starboard_m = (
+        float(np.nan_to_num(_column(channels, name).mean() - getattr(file, f"Nav{name}")))
+        for name in ("OffsetY", "OffsetX")
+    )
+    rows = np.c_[places, _headings(pings, places), np.radians(pitches), -depths]
+    return [
+        Mounting(forward_m - layback_m, starboard_m).of(Pose(frame, *row)) if is_known else None
+        for row, is_known, layback_m in zip(
+            rows.tolist(), np.isfinite(rows).all(1), (laybacks * is_ships).tolist(), strict=True
+        )
+    ]
+
+
+def _column(records: Sequence[Any], name: str) -> Floats:
+    return np.array([getattr(record, name) for record in records], float)
+
+
+def _places(pings: Sequence[Any], source: str) -> Floats:
+    places = np.stack([_column(pings, f"{source}{axis}coordinate") for axis in "XY"], 1)
+    places[~places.any(1) | ~(np.abs(places) < 1e9).all(1)] = np.nan
+    return places
+
+
+def _are_degrees(places: Floats, units: int) -> bool:
+    """Writers get NavUnits wrong both ways. No line is under half a metre long."""
+    fits = (np.nanmedian(np.abs(places), 0) <= (360, 90)).all()
+    extent = (np.nanmax(places, 0) - np.nanmin(places, 0)).max()
+    return bool(fits and (units == DEGREES or 0 < extent < 0.5))
+
+
+def _unprojected(places: Floats, crs: str) -> Floats:
+    from pyproj import Transformer
+    from pyproj.exceptions import ProjError
+
+    try:
+        return np.stack(Transformer.from_crs(crs, 4326, always_xy=True).transform(*places.T), 1)
+    except ProjError:
+        raise InputError(f"'{crs}' is not a coordinate system: give one like EPSG:32619") from None
+
+
+def _between_fixes(places: Floats, times: Floats, is_geographic: bool) -> Floats:
+    """Pings repeat the last fix until the next one comes, so only a change is a fix."""
+    is_valid = np.isfinite(places).all(1) & (np.abs(places[:, 1]) <= (90 if is_geographic else 1e9))
+    known = np.flatnonzero(is_valid)
+    if not len(known):
+        return np.full_like(places, np.nan)
+    fixes = known[np.r_[True, np.diff(places[known], axis=0).any(1)]]
+    values = places[fixes]
+    if is_geographic:
+        values[:, 0] = np.unwrap(values[:, 0], period=360)
+    indices = np.arange(len(places))
+    result = np.stack([np.interp(indices, fixes, axis) for axis in values.T], 1)
+    following = np.searchsorted(fixes, indices, "right")
+    before, after = (fixes[(following + step).clip(0, len(fixes) - 1)] for step in (-1, 0))
+    is_gap = (np.abs(times[after] - times[before]) > LONGEST_GAP_S) | (before == after)
+    result[is_gap] = places[before[is_gap]]
+    result[is_gap & ~is_valid & (np.abs(times - times[before]) > STALE_S)] = np.nan
+    return result
+
+
+def _headings(pings: Sequence[Any], places: Floats) -> Floats:
+    """A heading that is always 0 is missing, unless the track does run north."""
+    for name in ("SensorHeading", "ShipGyro"):
+        if np.nan_to_num(degrees := _column(pings, name)).any():
+            degrees[(degrees == 0) & np.isnan(_places(pings, "Sensor")[:, 0])] = np.nan
+            return np.radians(degrees)
+    east, north = np.nansum(np.diff(places, axis=0), 0)
+    return np.full(len(pings), 0 if north > 5 * abs(east) else np.nan)

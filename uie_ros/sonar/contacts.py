@@ -1,0 +1,183 @@
+"""Objects on the seabed: how large, how tall, and where."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uie_ros.sonar.blobs import Blob, BlobLinker, Cut
+from uie_ros.sonar.navigation import Pose, beam_footprint
+from uie_ros.sonar.pings import PORT, SIDES, LabelledPing, LabelledTrace, Ping, Trace, halves
+
+FEWEST_HIGHLIGHTS = 12  # samples
+EVEN_ODDS = 60  # samples of highlight, with as many of shadow, that give a confidence of a half
+MEASURED_PINGS = 32  # of an object's, that are located
+
+
+@dataclass(frozen=True)
+class Contact:
+    """None stands for what the input does not tell."""
+
+    id: int
+    side: str | None
+    confidence: float
+    ping: int  # the middle one, counted from the first
+    sample: int  # from the nadir; in a tile, the column
+    length_pings: int
+    width_samples: int
+    shadow_samples: int
+    is_shadow_cut_off: bool  # if so the object is at least as tall as `height_m`
+    time_s: float | None = None
+    ground_range_m: float | None = None
+    length_m: float | None = None  # along the track
+    width_m: float | None = None  # across it
+    height_m: float | None = None
+    place: Pose | None = None  # of its middle, on the seabed, with the sonar's heading
+
+
+class ContactFinder:
+    def __init__(self, locate: Callable[[Ping], Pose | None] = lambda ping: None) -> None:
+        self._locate = locate
+        self._linkers = {side: BlobLinker() for side in SIDES}
+        self._indices, self._ids = count(), count(1)
+
+    def push(self, labelled: LabelledPing) -> list[Contact]:
+        index = next(self._indices)
+        return [
+            contact
+            for (name, linker), side in zip(self._linkers.items(), labelled.sides, strict=True)
+            for contact in self._measure(name, linker.push(index, labelled.ping, side))
+        ]
+
+    def finish(self) -> list[Contact]:
+        return [c for name, one in self._linkers.items() for c in self._measure(name, one.finish())]
+
+    def _measure(self, side: str, blobs: Sequence[Blob]) -> list[Contact]:
+        return [
+            _in_metres(_in_samples(next(self._ids), side, cuts), cuts, self._locate)
+            for cuts in map(_object_cuts, blobs)
+            if sum(cut.highlights for cut in cuts) >= FEWEST_HIGHLIGHTS
+        ]
+
+
+def contacts_in(labels: NDArray[np.uint8], nadir: int | None) -> list[Contact]:
+    """Of a picture with no scale. In a tile, whose nadir is None, they have no side."""
+    finder, found = ContactFinder(), []
+    for row in labels:
+        port, starboard = (
+            LabelledTrace(Trace(half), half, half, None) if len(half) else None
+            for half in halves(row, nadir or 0)
+        )
+        found += finder.push(LabelledPing(Ping(0), (port, starboard)))
+    return [
+        replace(one, side=None if nadir is None else one.side, time_s=None)
+        for one in found + finder.finish()
+    ]
+
+
+def ground_range(slant: float, below: float) -> float:
+    """Of an echo from something that lies `below` the transducer."""
+    return math.sqrt(max(slant * slant - below * below, 0))
+
+
+def _object_cuts(blob: Blob) -> list[Cut]:
+    """Shadow alone shows where a dull part of the object lies, unless it is the terrain's."""
+    lit = [cut for cut in blob.cuts if cut.highlights]
+    if not lit:
+        return []
+    nearest, farthest = min(c.highlight_near for c in lit), max(c.object_far for c in lit)
+    slack = 2 * (farthest - nearest) if 4 * len(lit) > len(blob.cuts) else -math.inf
+    return [
+        c for c in blob.cuts if c.highlights or nearest - slack < c.shadow_near < nearest + slack
+    ]
+
+
+def _in_samples(number: int, side: str, cuts: Sequence[Cut]) -> Contact:
+    lit = [cut for cut in cuts if cut.highlights]
+    middle = min(cuts, key=lambda cut: abs(2 * cut.row - cuts[0].row - cuts[-1].row))
+    near, far = min(c.highlight_near for c in lit), max(c.object_far for c in lit)
+    trace = middle.side.trace
+    shadows = [(cut.shadow_far - cut.shadow_near) / trace.step for cut in cuts]
+    highlights = sum(cut.highlights for cut in lit)
+    evidence = math.sqrt(highlights * (1 + min(sum(shadows), 4 * highlights)))
+    evidence *= len(middle.side.shown) / len(middle.side.labels)
+    return Contact(
+        number,
+        side,
+        confidence=evidence / (evidence + EVEN_ODDS),
+        ping=middle.row,
+        sample=round((near + far) / 2 / trace.step - trace.first),
+        length_pings=cuts[-1].row - cuts[0].row + 1,
+        width_samples=round((far - near) / trace.step),
+        shadow_samples=round(_near_most(shadows)),
+        is_shadow_cut_off=sum(cut.is_cut_off for cut in cuts) > len(cuts) / 5,
+        time_s=middle.ping.time_s,
+    )
+
+
+def _in_metres(
+    contact: Contact, cuts: Sequence[Cut], locate: Callable[[Ping], Pose | None]
+) -> Contact:
+    scaled = [(c, c.side.altitude) for c in cuts if c.side.trace.step_m and c.side.altitude]
+    if not scaled:
+        return contact
+    height = _near_most([_height(cut, altitude) for cut, altitude in scaled])
+    edges = [_ground_edges(cut, altitude) for cut, altitude in scaled]
+    near, far = min(edge[0] for edge in edges), max(edge[1] for edge in edges)
+    contact = replace(
+        contact, ground_range_m=(near + far) / 2, width_m=far - near, height_m=height or None
+    )
+    chosen = np.unique(np.linspace(0, len(scaled) - 1, MEASURED_PINGS).round().astype(int))
+    located = [
+        (pose, scaled[i][1], edges[i]) for i in chosen if (pose := locate(scaled[i][0].ping))
+    ]
+    if 2 * len(located) <= len(chosen):
+        return contact
+    return _placed(contact, located)
+
+
+def _height(cut: Cut, altitude: float) -> float:
+    """The ray that grazes the object's top meets the seabed where the shadow ends."""
+    return altitude * (cut.shadow_far - cut.shadow_near) / max(cut.shadow_far, 1e-9)
+
+
+def _ground_edges(cut: Cut, altitude: float) -> tuple[float, float]:
+    """A raised object's echoes come early, since it is nearer than the seabed under it."""
+    below = altitude - _height(cut, altitude)
+    return ground_range(cut.highlight_near, below), ground_range(cut.object_far, below)
+
+
+def _placed(
+    contact: Contact, located: Sequence[tuple[Pose, float, tuple[float, float]]]
+) -> Contact:
+    origin, altitude, _ = located[len(located) // 2]
+    sign = -1 if contact.side == PORT else 1
+    outline = np.array(
+        [
+            origin.metres_to(pose.east, pose.north) + beam_footprint(pose, below, sign * edge)
+            for pose, below, edges in located
+            for edge in edges
+        ]
+    )
+    axes = origin.offset([1, 0], [0, 1])  # forward and starboard; it is its own inverse
+    aft_port, fore_starboard = (extreme(outline @ axes, axis=0) for extreme in (np.min, np.max))
+    length, width = fore_starboard - aft_port
+    pings = contact.length_pings
+    east, north = origin.moved(*axes @ (aft_port + fore_starboard) / 2)
+    upright = math.cos(origin.pitch_rad)
+    up_m = None if origin.up_m is None else origin.up_m - altitude * upright
+    return replace(
+        contact,
+        length_m=length * pings / (pings - 1) if pings > 1 else None,
+        width_m=width,
+        height_m=contact.height_m and contact.height_m * upright,
+        place=replace(origin, east=east, north=north, up_m=up_m, pitch_rad=0.0),
+    )
+
+
+def _near_most(values: Sequence[float]) -> float:
+    """The largest, but for a stray ping or a mast."""
+    return sorted(values)[int(0.95 * len(values))]

@@ -1,0 +1,84 @@
+"""From samples on whatever scale the sonar chose to amplitudes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uie_ros.sonar.gain import Echoes
+
+RUN = 16  # samples over which the seabed is taken to be even
+MOST_RUNS = 2048
+NEPERS_PER_DB = np.log(10) / 20
+SPECKLE = (0.2, 0.65)  # the deviation of an amplitude's logarithm, from averaged to raw
+
+
+@dataclass(frozen=True)
+class Scale:
+    nepers: float = 0.0  # to a unit of the samples, if they are logarithmic
+    middle: float = 0.0
+    is_power: bool = False
+
+    def amplitudes(self, samples: NDArray[Any]) -> Echoes:
+        """Finite and not negative. A missing sample takes the usual value of its ping."""
+        values = samples.astype(np.float32, order="C")
+        if samples.dtype.kind == "f" and not np.isfinite(values).all():
+            for row in np.atleast_2d(values):
+                known = np.isfinite(row)
+                blank = -np.inf if self.nepers else 0
+                row[~known] = np.median(row[known]) if known.any() else blank
+        if self.nepers:
+            logarithms = (values - np.float32(self.middle)) * np.float32(self.nepers)
+            return np.exp(np.minimum(logarithms, 30))
+        if samples.dtype.kind != "u":
+            np.abs(values, out=values)
+        return np.sqrt(values) if self.is_power else values
+
+
+def scale_of(samples: NDArray[Any], declared: str = "auto") -> Scale:
+    """`declared` is linear, db or auto, which tells them apart by their speckle.
+
+    An amplitude's speckle grows with the echo and has a bright tail. Its logarithm's is the same
+    in shadow and in light, and has a dark tail.
+    """
+    runs = _runs(samples)
+    if not len(runs):
+        finite = samples[np.isfinite(samples)]
+        is_db = declared == "db" or (declared == "auto" and finite.size and finite.max() < 0)
+        return Scale(NEPERS_PER_DB, float(finite.mean())) if is_db and finite.size else Scale()
+    means = runs.mean(1)
+    deviations = runs.std(1)
+    if declared == "db" or (declared == "auto" and _is_logarithmic(runs, samples.dtype.kind)):
+        least, most = np.divide(SPECKLE, np.median(deviations))
+        return Scale(float(np.clip(NEPERS_PER_DB, least, most)), float(np.median(means)))
+    is_power = runs.min() >= 0 and np.median(deviations / means) > 0.8
+    return Scale(is_power=bool(is_power))
+
+
+def _runs(samples: NDArray[Any]) -> NDArray[np.float64]:
+    """An even choice of short runs, without those that are blank, clipped or incomplete."""
+    rows = samples[:: 1 + samples.size // (RUN * MOST_RUNS), : samples.shape[1] // RUN * RUN]
+    runs = rows.astype(np.float64).reshape(-1, RUN)
+    runs = runs[np.isfinite(runs).all(1)]
+    peaks = runs.max(1)
+    return runs[(peaks > runs.min(1)) & (peaks < peaks.max(initial=-np.inf))]
+
+
+def _is_logarithmic(runs: NDArray[np.float64], kind: str) -> bool:
+    # Signed integers may hold the waveform itself, which is negative half of the time.
+    negative = (runs < 0).mean()
+    if negative > 0.05:
+        return bool(kind == "f" or negative > 0.75 or abs(runs.mean()) > 0.25 * runs.std())
+    means, deviations = runs.mean(1), runs.std(1)
+    standard = (runs - means[:, None]) / deviations[:, None]
+    skew = (standard * standard * standard).mean()
+    order = np.argsort(means)
+    dark, bright = order[: len(order) // 10 + 1], order[len(order) // 2 :]
+    is_even = np.median(deviations[dark]) > 0.75 * np.median(deviations[bright])
+    span = np.median(means[bright]) - np.median(means[dark])
+    clear_of_zero = np.median(means[dark]) > 2.5 * np.median(deviations[dark])
+    is_spread = span > 2 * np.median(deviations) and clear_of_zero
+    # Integers that are merely near saturation have a dark tail too.
+    has_dark_tail = kind == "f" and skew < -0.1 - 1 / len(runs) ** 0.5
+    return bool(is_even and (has_dark_tail or (is_spread and skew < 0.05)))
