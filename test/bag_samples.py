@@ -3,17 +3,21 @@
 import sqlite3
 from contextlib import closing
 from fractions import Fraction
+from functools import cache
 
 import av
 import numpy as np
 from mcap.writer import CompressionType
 from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1, rosbag2
+from rosbags.convert.converter import default_message
+from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from samples import frame, noise
 
 from uie_ros.io.bags.types import LAYOUTS
 from uie_ros.io.images import encode_image
+from uie_ros.simulation.survey import Survey, Target
 
 ROS1, ROS2 = get_typestore(Stores.ROS1_NOETIC), get_typestore(Stores.ROS2_HUMBLE)
 for _name, _layout in LAYOUTS.items():
@@ -67,6 +71,28 @@ def dive(count=30, store=ROS2):
     for index in range(count):
         yield "/cam/image_raw", index, raw(scene(index), index, store)
         yield "/log", index, make("std_msgs/String", store, data=f"line {index}")
+
+
+@cache
+def survey_line():
+    """Its one target, and its pings."""
+    target = Target(east_m=15, north_m=10, length_m=2, width_m=1.5, height_m=1.2)
+    survey = Survey(pings=140, samples=400, range_m=30, altitude_m=6, rate_hz=10, course_rad=0)
+    return target, survey.run(np.random.default_rng(0), [target])
+
+
+def side_scan(port="/sss/port", starboard="/sss/stbd"):
+    """(topic, index, message): that line as RawSonarImages, with odometry."""
+    for index, ping in enumerate(survey_line()[1]):
+        odometry = default_message(ROS2, "nav_msgs/msg/Odometry")
+        odometry.header, pose = header(index, frame_id="map"), odometry.pose.pose
+        pose.position.y, pose.orientation.z, pose.orientation.w = ping.pose.north, 1, 1
+        yield "/ekf/out", index, odometry
+        for topic, trace in zip((port, starboard), ping.traces, strict=True):
+            side = default_message(ROS2, "marine_acoustic_msgs/msg/RawSonarImage")
+            side.header, side.sample_rate = header(index), 750 / trace.step_m
+            side.image.dtype, side.image.data = 2, trace.samples.view(np.uint8)
+            yield topic, index, side
 
 
 def video_packets(pictures, codec="libx264", **options):
@@ -146,3 +172,13 @@ def storage_of(bag):
 def cut(file, share=0.7):
     whole = file.read_bytes()
     file.write_bytes(whole[: int(len(whole) * share)])
+
+
+def contents(path):
+    """By topic, as another library reads it: (time, bytes, message)."""
+    found = {}
+    with AnyReader([path]) as reader:
+        for connection, time_ns, data in reader.messages():
+            entry = (time_ns, bytes(data), reader.deserialize(data, connection.msgtype))
+            found.setdefault(connection.topic, []).append(entry)
+    return found

@@ -98,7 +98,7 @@ def test_segment_writes_labels_and_keeps_namesakes_apart(uie, tmp_path):
         ("process nothing.bag -o x", "does not exist"),
         ("process clip.mp4 -o x", "not a ROS bag"),
         ("process in -o x", "holds no bag"),
-        ("evaluate in -o x --reference side/b.png", "its reference is 200x128"),
+        ("evaluate in -o x --reference side/b.png", "its reference is 400x128"),
         ("evaluate side -o x --method otsu", "fcn"),
         ("evaluate in -o x --niqe-model clip.mp4", "modelparameters.mat"),
         ("train realtime --data in -o x", "reference"),

@@ -219,7 +219,8 @@ def test_only_cameras_are_cameras(tmp_path):
     with closing(Bag(path)) as bag:
         roles = find_roles(bag)
         assert roles.cameras == ["/depth_camera/infra/image", "/front/image_raw"]
-        assert (roles.waterfalls, roles.unreadable) == (["/sidescan/image"], ["/broken"])
+        assert roles.sonars == [{"sonar/image_raw": "/sidescan/image"}]
+        assert roles.unreadable == ["/broken"]
         assert find_roles(bag, ["sidescan/image"]).cameras == ["/sidescan/image"]
         with pytest.raises(UieError, match=r"no topic /rear(.|\n)*/broken \(sensor_msgs"):
             find_roles(bag, ["/rear"])

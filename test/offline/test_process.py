@@ -12,6 +12,7 @@ import yaml
 from bag_samples import (
     ROS1,
     ROS2,
+    contents,
     cut,
     dive,
     header,
@@ -25,7 +26,6 @@ from bag_samples import (
 )
 from distributed import LocalCluster
 from rclpy.serialization import deserialize_message
-from rosbags.highlevel import AnyReader
 from rosbags.typesys import get_types_from_msg
 from samples import gap
 from sensor_msgs.msg import Image
@@ -36,16 +36,6 @@ from uie_ros.offline.process import process_bag
 from uie_ros.offline.settings import Settings
 
 
-def contents(path):
-    """By topic, as another library reads it: (time, bytes, message)."""
-    found = {}
-    with AnyReader([path]) as reader:
-        for connection, time_ns, data in reader.messages():
-            entry = (time_ns, bytes(data), reader.deserialize(data, connection.msgtype))
-            found.setdefault(connection.topic, []).append(entry)
-    return found
-
-
 def serialised(path):
     return {topic: [row[:2] for row in rows] for topic, rows in contents(path).items()}
 
@@ -54,7 +44,7 @@ def serialised(path):
 def test_originals_are_kept_and_each_frame_is_enhanced_beside_its_own(tmp_path, form, storage):
     source = record(tmp_path / "in", dive(8, ROS1 if form == "ros1" else ROS2), form)
     outcome = process_bag(source, tmp_path / "50% #1?", Settings(storage=storage))
-    assert outcome == (16, {"/cam/image_enhanced": 8}, [])
+    assert outcome == (16, {"/cam/image_enhanced": 8}, [], [])
     found = serialised((tmp_path / "50% #1?").rename(tmp_path / "out"))
     enhanced = found.pop("/cam/image_enhanced")
     assert found == serialised(record(tmp_path / "plain", dive(8)))
@@ -118,7 +108,7 @@ def test_each_camera_gets_a_topic_of_its_own_and_of_its_kind(tmp_path):
 def test_a_bad_message_is_kept_skipped_and_counted(tmp_path):
     frames = [packed(scene(0)), packed(b"no picture"), packed(b""), packed(scene(3))]
     source = record(tmp_path / "in", [("/cam", index, one) for index, one in enumerate(frames)])
-    kept, added, problems = process_bag(source, tmp_path / "out")
+    kept, added, problems, _ = process_bag(source, tmp_path / "out")
     assert (kept, [*added.values()]) == (4, [2])
     assert problems == ["skipped 2 on /cam: not a whole picture in a known format"]
 

@@ -59,6 +59,7 @@ def test_it_is_whole_on_a_phone_and_names_stay_text(page):
         "Worst",
         "along the dive",
         "overlay",
+        "Contacts",
         "Time per frame",
     ):
         assert part in headings

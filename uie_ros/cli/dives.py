@@ -8,16 +8,25 @@ import typer
 
 from uie_ros import parameters
 from uie_ros.cli.options import (
+    Axes,
     Backend,
     Cameras,
+    Contrast,
+    Layout,
     Model,
     MsgFolders,
     Overwrite,
+    RangeM,
+    Resent,
+    Scale,
+    SonarModel,
     Sonars,
+    Strength,
     app,
     option,
     output_option,
 )
+from uie_ros.cli.sonar import Forward, Starboard, Yaw
 from uie_ros.errors import InputError
 from uie_ros.parameters import Parameter
 
@@ -38,9 +47,19 @@ def process(
     output: Annotated[Path, output_option("The new bag's folder; for many, a folder for them.")],
     model: Model = parameters.MODEL.default,
     backend: Backend = parameters.BACKEND.default,
-    strength: Annotated[float, option(parameters.STRENGTH)] = parameters.STRENGTH.default,
-    contrast: Annotated[float, option(parameters.CONTRAST)] = parameters.CONTRAST.default,
+    strength: Strength = parameters.STRENGTH.default,
+    contrast: Contrast = parameters.CONTRAST.default,
     jpeg_quality: Annotated[int, option(parameters.JPEG_QUALITY)] = parameters.JPEG_QUALITY.default,
+    method: Annotated[str, option(parameters.METHOD)] = parameters.METHOD.default,
+    sonar_model: SonarModel = parameters.SONAR_MODEL.default,
+    layout: Layout = parameters.LAYOUT.default,
+    scale: Scale = parameters.SCALE.default,
+    range_m: RangeM = parameters.RANGE_M.default,
+    resent: Resent = False,
+    axes: Axes = parameters.AXES.default,
+    mount_forward_m: Forward = parameters.MOUNT_FORWARD_M.default,
+    mount_starboard_m: Starboard = parameters.MOUNT_STARBOARD_M.default,
+    mount_yaw_deg: Yaw = parameters.MOUNT_YAW_DEG.default,
     camera_topic: Cameras = None,
     sonar_topic: Sonars = None,
     msgs: MsgFolders = None,
@@ -58,17 +77,7 @@ def process(
     from uie_ros.offline.process import process_bag
     from uie_ros.offline.settings import Settings
 
-    settings = Settings(
-        model=model,
-        backend=backend,
-        strength=strength,
-        contrast=contrast,
-        jpeg_quality=jpeg_quality,
-        cameras=tuple(camera_topic or ()),
-        sonars=tuple(sonar_topic or ()),
-        msg_folders=tuple(msgs or ()),
-        storage=storage,
-    )
+    settings = Settings.of(locals())
     sources = [bag for path in bags for bag in find_bags(path)]
     if len(bags) == 1 and (is_bag(bags[0]) or not bags[0].is_dir()) and scheduler is None:
         with progress("processing") as report:
@@ -96,6 +105,11 @@ def process(
 def _print(source: Path, output: Path, outcome: "Outcome") -> None:
     for problem in outcome.problems:
         print(f"warning: {source}: {problem}", file=sys.stderr)
+    for sonar in outcome.sonars:
+        print(
+            f"{source}: sonar from",
+            *(f"{name.rpartition('/')[2]}={topic}" for name, topic in sonar.items()),
+        )
     print(f"{output}: {outcome.kept} messages kept, and added")
     for topic, count in sorted(outcome.added.items()):
         print(f"  {count} on {topic}")

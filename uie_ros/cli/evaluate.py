@@ -8,16 +8,23 @@ import typer
 
 from uie_ros import parameters
 from uie_ros.cli.options import (
+    Axes,
     Backend,
     Cameras,
+    Contrast,
+    Layout,
     MsgFolders,
     Overwrite,
+    RangeM,
+    Resent,
+    Scale,
     SonarModel,
     Sonars,
+    Strength,
     app,
-    option,
     output_option,
 )
+from uie_ros.cli.sonar import Forward, Starboard, Yaw
 
 MOST_WARNINGS = 20
 METHODS = ", ".join(parameters.METHOD.choices)
@@ -55,10 +62,18 @@ def evaluate(
         ),
     ] = parameters.KIND.default,
     backend: Backend = parameters.BACKEND.default,
-    strength: Annotated[float, option(parameters.STRENGTH)] = parameters.STRENGTH.default,
-    contrast: Annotated[float, option(parameters.CONTRAST)] = parameters.CONTRAST.default,
+    strength: Strength = parameters.STRENGTH.default,
+    contrast: Contrast = parameters.CONTRAST.default,
     sonar_model: SonarModel = parameters.SONAR_MODEL.default,
-    layout: Annotated[str, option(parameters.LAYOUT)] = parameters.LAYOUT.default,
+    crs: Annotated[str, typer.Option(help="Of an XTF in metres, such as EPSG:32619.")] = "",
+    layout: Layout = parameters.LAYOUT.default,
+    scale: Scale = parameters.SCALE.default,
+    range_m: RangeM = parameters.RANGE_M.default,
+    resent: Resent = False,
+    axes: Axes = parameters.AXES.default,
+    mount_forward_m: Forward = parameters.MOUNT_FORWARD_M.default,
+    mount_starboard_m: Starboard = parameters.MOUNT_STARBOARD_M.default,
+    mount_yaw_deg: Yaw = parameters.MOUNT_YAW_DEG.default,
     camera_topic: Cameras = None,
     sonar_topic: Sonars = None,
     msgs: MsgFolders = None,
@@ -73,17 +88,10 @@ def evaluate(
     from uie_ros.offline.report.files import ReportFiles
     from uie_ros.offline.settings import Settings
 
-    settings = Settings(
-        backend=backend,
-        strength=strength,
-        contrast=contrast,
-        sonar_model=sonar_model,
-        layout=layout,
-        cameras=tuple(camera_topic or ()),
-        sonars=tuple(sonar_topic or ()),
-        msg_folders=tuple(msgs or ()),
+    settings = Settings.of({k: v for k, v in locals().items() if k not in ("model", "method")})
+    trial = Trial(
+        settings, tuple(model), tuple(method), kind, reference, niqe_model, sample, fps, crs
     )
-    trial = Trial(settings, tuple(model), tuple(method), kind, reference, niqe_model, sample, fps)
     files = ReportFiles.at(output or Path(f"{source.resolve().stem}_report"))
     with progress("scoring") as report:
         sections, notes = run_trial(source, files, trial, overwrite=overwrite, report=report)

@@ -19,9 +19,14 @@ UsageError = typer.BadParameter.__mro__[1]  # Typer does not export it
 
 
 class _Stderr(logging.Handler):
+    last = ""
+
     def emit(self, record: logging.LogRecord) -> None:
+        if self.last == (text := record.getMessage()):  # as from each method that is compared
+            return
+        self.last = text
         # Looked up each time: a progress bar replaces it, to keep messages above the bar.
-        print(record.getMessage(), file=sys.stderr)
+        print(text, file=sys.stderr)
 
 
 def main() -> None:

@@ -35,9 +35,17 @@ Cameras = Annotated[
     list[str] | None, typer.Option(help="A bag's camera topic; repeatable. None: all are found.")
 ]
 Sonars = Annotated[
-    list[str] | None, typer.Option(help="A bag's side-scan topic; repeatable. None: it is found.")
+    list[str] | None,
+    typer.Option(help="A bag's side-scan topic, or INPUT=TOPIC such as odom=/ekf; repeatable."),
 ]
 MsgFolders = Annotated[
     list[Path] | None,
     typer.Option(exists=True, file_okay=False, help="A folder of .msg files that the bag lacks."),
 ]
+Strength = Annotated[float, option(parameters.STRENGTH)]
+Contrast = Annotated[float, option(parameters.CONTRAST)]
+Layout = Annotated[str, option(parameters.LAYOUT)]
+Scale = Annotated[str, option(parameters.SCALE)]
+RangeM = Annotated[float, option(parameters.RANGE_M)]
+Resent = Annotated[bool, typer.Option("--resent", help=parameters.RESENT.help)]
+Axes = Annotated[str, option(parameters.AXES)]

@@ -42,10 +42,14 @@ def played(pings: Iterable[Ping]) -> Iterator[Played]:
         yield from _sides(*waiting)
 
 
-def _sides(time_s: float, ping: Ping) -> Iterator[Played]:
+def side_fields(ping: Ping) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each side's topic, and its Image without a header."""
     for topic, trace in zip((topics.PORT, topics.STARBOARD), ping.traces, strict=True):
         if trace:
             row = trace.samples if trace.samples.dtype == np.uint8 else trace.samples.astype("f4")
-            yield Played(
-                time_s, time_s, topic, "sensor_msgs/Image", "sonar", image_fields(row[None])
-            )
+            yield topic, image_fields(row[None])
+
+
+def _sides(time_s: float, ping: Ping) -> Iterator[Played]:
+    for topic, fields in side_fields(ping):
+        yield Played(time_s, time_s, topic, "sensor_msgs/Image", "sonar", fields)

@@ -7,10 +7,15 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from uie_ros import parameters
 from uie_ros.errors import InputError
+from uie_ros.io import topics
 from uie_ros.io.bags.files import is_bag
 from uie_ros.io.images import is_image, list_images, natural_order, read_image
 from uie_ros.io.messages import echoes_of
+from uie_ros.io.navigation_messages import Navigation
+from uie_ros.io.ping_feed import PingFeed
+from uie_ros.sonar.navigation import Mounting
 from uie_ros.sonar.pings import Ping
 
 logger = logging.getLogger(__name__)
@@ -46,12 +51,18 @@ def sonar_inputs(path: Path) -> Iterator[NDArray[Any] | Iterable[Ping]]:
 
 def _in_bag(path: Path) -> Iterator[NDArray[Any] | Iterable[Ping]]:
     from uie_ros.io.bags.bag import open_bag
+    from uie_ros.io.bags.pings import bag_pings
     from uie_ros.io.bags.roles import find_roles, refusal
 
     with open_bag(path) as bag:
         roles = find_roles(bag)
-        if not roles.waterfalls:
+        if not roles.sonars:
             raise refusal(bag, roles, "has no side-scan")
-        for message in bag.messages(roles.waterfalls):
-            with bag.skipping(message.topic):
-                yield echoes_of(message.content)
+        for sonar in roles.sonars:
+            if topics.SONAR not in sonar:
+                navigation = Navigation(parameters.AXES.default, Mounting())
+                yield bag_pings(bag, sonar, navigation, PingFeed(navigation))
+                continue
+            for message in bag.messages([sonar[topics.SONAR]]):
+                with bag.skipping(message.topic):
+                    yield echoes_of(message.content)

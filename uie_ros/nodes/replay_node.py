@@ -1,29 +1,26 @@
-"""`replay_node`: videos, pictures and XTF files, played on the input topics in their own time."""
+"""`replay_node`: bags, videos, pictures and XTF files, played on the inputs in their own time."""
 
 import time
-from itertools import chain
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import rclpy
 from rclpy.duration import Duration
-from sensor_msgs.msg import Image
-from std_msgs.msg import Header
+from rosgraph_msgs.msg import Clock
 
 from uie_ros import parameters
 from uie_ros.errors import InputError
 from uie_ros.io import topics
-from uie_ros.io.images import as_grey, as_rgb
-from uie_ros.io.messages import image_fields
-from uie_ros.io.ping_playback import played
-from uie_ros.io.recordings import Recording, kind_of
-from uie_ros.io.sonar_sources import is_xtf
-from uie_ros.io.xtf import XtfReader
-from uie_ros.nodes.message_types import message_class, message_of
+from uie_ros.io.playlists import Choices, Cue, playlists, time_fields
+from uie_ros.nodes.audience import wait_for_subscribers
+from uie_ros.nodes.message_types import message_class
+from uie_ros.nodes.recorded import is_installed, message_from
 from uie_ros.nodes.running import ConfiguredNode, run
-from uie_ros.sonar.overlay import displayed
 
 SETTLE_S = 0.5  # discovery is not mutual at once
+TICK_S = 0.02  # of /clock
+PICTURE_DEPTH, PING_DEPTH = 10, 1000
 
 
 class ReplayNode(ConfiguredNode):
@@ -31,66 +28,76 @@ class ReplayNode(ConfiguredNode):
         super().__init__("replay_node", parameters.REPLAY_NODE, **options)
         sources = [Path(name).expanduser() for name in self.setting(parameters.SOURCE) if name]
         if not sources:
-            raise InputError("nothing to play: set the parameter source to a video or a folder")
-        kind = self.setting(parameters.KIND)
-        self._lines = [XtfReader(path) for path in sources if is_xtf(path)]
-        if self._lines:
-            self._offer_pings()
-            return
-        self._kind = kind_of(sources[0]) if kind == "auto" else kind
-        self._recording = Recording(sources, self.setting(parameters.STILL_HZ))
-        topic = topics.CAMERA if self._kind == "camera" else topics.SONAR
-        self._publisher = self.create_publisher(Image, topic, 10)
+            raise InputError("nothing to play: set the parameter source to a bag, video or folder")
+        choices = Choices(
+            self.setting(parameters.KIND),
+            self.setting(parameters.RATE),
+            self.setting(parameters.STILL_HZ),
+            self.setting(parameters.BAG_CAMERA),
+            self.setting(parameters.BAG_SONAR),
+            is_installed,
+        )
+        self._playlists = list(playlists(sources, choices))
+        self._outputs = self._offer()
+        self._clock_output: Any = None
+        self._reached_ns = 0
 
-    def _offer_pings(self) -> None:
-        kinds = {one.topic: one.type_name for one in played(chain(*self._lines))}
-        self._outputs = {
-            topic: self.create_publisher(message_class(kind), topic, 1000)
-            for topic, kind in kinds.items()
-        }
-        self._publisher = self._outputs.get(topics.STARBOARD) or self._outputs[topics.PORT]
-
-    def _play_pings(self) -> None:
-        """Stamps keep the file's own spacing at any rate, so that the results do too."""
-        started, first_stamp = time.monotonic(), self.get_clock().now()
-        for one in played(chain(*self._lines)):
-            stamp = first_stamp + Duration(nanoseconds=round(one.stamp_s * 1e9))
-            fields = {"header": Header(stamp=stamp.to_msg(), frame_id=one.frame_id), **one.fields}
-            self._spin_until(started + one.due_s / self.setting(parameters.RATE))
-            publisher = self._outputs[one.topic]
-            publisher.publish(message_of(publisher.msg_type, fields))
+    def _offer(self) -> dict[str, Any]:
+        offers = {topic: kind for one in self._playlists for topic, kind in one.offers.items()}
+        if any(one.offers.items() - offers.items() for one in self._playlists):
+            raise InputError("the recordings differ in their message types: play them one by one")
+        outputs = {}
+        for topic, kind in offers.items():
+            base = topic.removesuffix(topics.COMPRESSED)
+            name = self.resolve_topic_name(base)  # a remapped topic takes its /compressed along
+            if topic != base:
+                name = name.removesuffix(topics.COMPRESSED) + topics.COMPRESSED
+            elif name.endswith(topics.COMPRESSED) and topic + topics.COMPRESSED in offers:
+                continue
+            depth = PICTURE_DEPTH if base in (topics.CAMERA, topics.SONAR) else PING_DEPTH
+            outputs[topic] = self.create_publisher(message_class(kind), name, depth)
+        return outputs
 
     def play(self) -> None:
-        self.get_logger().info(f"waiting for a subscriber to {self._publisher.topic_name}")
-        while self._listeners() < self.setting(parameters.SUBSCRIBERS):
-            rclpy.spin_once(self, timeout_sec=0.05)
+        wait_for_subscribers(self, self._outputs, self.setting(parameters.SUBSCRIBERS))
+        if self.setting(parameters.CLOCK) and not self.count_publishers("/clock"):
+            self._clock_output = self.create_publisher(Clock, "/clock", 10)
         self._spin_until(time.monotonic() + SETTLE_S)
-        play_once = self._play_pings if self._lines else self._play_once
         self.get_logger().info("playing")
-        play_once()
-        while self.setting(parameters.LOOP):
-            play_once()
-        self._publisher.wait_for_all_acked(Duration(seconds=5))
+        while True:
+            for playlist in self._playlists:
+                now_ns = (
+                    time.time_ns() if self._clock_output else self.get_clock().now().nanoseconds
+                )
+                self._play(playlist.cues(max(now_ns, self._reached_ns), self._is_wanted))
+            if not self.setting(parameters.LOOP):
+                break
+        for publisher in self._outputs.values():
+            publisher.wait_for_all_acked(Duration(seconds=5))
         self._spin_until(time.monotonic() + SETTLE_S)
 
-    def _listeners(self) -> int:
-        """RViz does not count: it may be up well before the node that does the work."""
-        listeners = self.get_subscriptions_info_by_topic(self._publisher.topic_name)
-        viewers = sum(info.node_name.startswith("rviz") for info in listeners)
-        return max(self._publisher.get_subscription_count() - viewers, 0)
+    def _is_wanted(self, topic: str) -> bool:
+        return topic in self._outputs and self._outputs[topic].get_subscription_count() > 0
 
-    def _play_once(self) -> None:
-        rate = self.setting(parameters.RATE)
-        started, first_stamp = time.monotonic(), self.get_clock().now()
-        for time_s, picture in self._recording:
-            shown = as_rgb(picture) if self._kind == "camera" else displayed(as_grey(picture))
-            stamp = first_stamp + Duration(nanoseconds=round(time_s / rate * 1e9))
-            header = Header(stamp=stamp.to_msg(), frame_id=self._kind)
-            message = Image(header=header, **image_fields(shown))
-            self._spin_until(started + time_s / rate)
-            self._publisher.publish(message)
-        if self.setting(parameters.LOOP):
-            self._spin_until(started + self._recording.duration_s / rate)
+    def _play(self, cues: Iterable[Cue]) -> None:
+        rate, started, last = self.setting(parameters.RATE), 0.0, None
+        for cue in cues:
+            publisher = self._outputs.get(cue.topic)
+            message = publisher and message_from(publisher.msg_type, cue.content)
+            started = started or time.monotonic() - cue.due_s / rate
+            while last and (left_s := started + cue.due_s / rate - time.monotonic()) > TICK_S:
+                share = 1 - left_s * rate / (cue.due_s - last.due_s)
+                self._tell_time(last.clock_ns + round(share * (cue.clock_ns - last.clock_ns)))
+                self._spin_until(time.monotonic() + TICK_S)
+            self._spin_until(started + cue.due_s / rate)
+            self._tell_time(cue.clock_ns)
+            last, self._reached_ns = cue, cue.clock_ns
+            if publisher:
+                publisher.publish(message)
+
+    def _tell_time(self, time_ns: int) -> None:
+        if self._clock_output and self._clock_output.get_subscription_count():
+            self._clock_output.publish(message_from(Clock, {"clock": time_fields(time_ns)}))
 
     def _spin_until(self, deadline: float) -> None:
         while (left_s := deadline - time.monotonic()) > 0:

@@ -120,10 +120,15 @@ def _client(stack: ExitStack, workers: int, scheduler: str | None) -> Any:
 
 def _portable(settings: Settings) -> Settings:
     """Checked once, and with paths that hold in a worker's own folder."""
-    folder = open_bundle(settings.model, "camera").folder
+
+    def whole(model: str, kind: str) -> str:
+        folder = open_bundle(model, kind).folder
+        return model if model in shipped_names() else str(folder)
+
     return replace(
         settings,
-        model=settings.model if settings.model in shipped_names() else str(folder),
+        model=whole(settings.model, "camera"),
+        sonar_model=whole(settings.sonar_model, "sonar"),
         msg_folders=tuple(one.absolute() for one in settings.msg_folders),
     )
 

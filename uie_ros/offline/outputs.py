@@ -17,6 +17,7 @@ def origin_of(source: Path, settings: Settings) -> str:
     files = {file.name: file.stat().st_size for file in storage_files(source)[0]}
     facts = asdict(settings) | {
         "model": open_bundle(settings.model, "camera").digest[:12],
+        "sonar_model": open_bundle(settings.sonar_model, "sonar").digest[:12],
         "msg_folders": len(settings.msg_folders),
     }
     return json.dumps({"files": files, **facts})

@@ -6,16 +6,20 @@ from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from uie_ros.io.bags.bag import Bag, Message, Record
+from uie_ros.io.bags.bag import Bag, Record
 from uie_ros.io.bags.roles import Roles, find_roles, refusal, without_transport
+from uie_ros.io.bags.sonar_topics import Sonar
 from uie_ros.io.bags.writer import BagWriter, write_bag
+from uie_ros.io.sonar_stage import OUTPUT_TYPES
 from uie_ros.io.topics import enhanced_beside
 from uie_ros.offline.batch import Report, unreported
-from uie_ros.offline.camera_stage import CameraStage, Lanes, Results
+from uie_ros.offline.camera_lane import CameraLane
+from uie_ros.offline.lanes import Lanes, Results
 from uie_ros.offline.outputs import ORIGIN, check_bag_output, origin_of
 from uie_ros.offline.settings import Settings
+from uie_ros.offline.sonar_lane import SonarLane
 from uie_ros.runtime.threads import thread_count
 
 BATCH_BYTES = 2**20  # small messages go to the writer together: a hand-over costs more than one
@@ -23,20 +27,14 @@ BATCH_MESSAGES = 1000
 MOST_CODECS = 4
 
 Batch = list[Record | Results]
-
-
-class Stage(Protocol):
-    inputs: list[str]
-
-    def submit(self, message: Message) -> Results: ...
-
-    def finish(self) -> Results: ...
+Stage = CameraLane | SonarLane
 
 
 class Outcome(NamedTuple):
     kept: int  # of the original messages
     added: dict[str, int]  # messages, by topic
     problems: list[str]
+    sonars: list[Sonar]  # the topics that fed each
 
 
 def process_bag(
@@ -52,7 +50,7 @@ def process_bag(
     with ExitStack() as stack:
         bag = stack.enter_context(closing(Bag(source, settings.msg_folders)))
         roles = find_roles(bag, settings.cameras, settings.sonars)
-        if not roles.cameras:
+        if not roles.cameras and not roles.sonars:
             raise refusal(bag, roles)
         notes = {ORIGIN: origin_of(source, settings)}
         lanes = Lanes(codecs := min(thread_count(threads), MOST_CODECS))
@@ -68,7 +66,10 @@ def process_bag(
         if not added:
             raise refusal(bag, roles, "gave no results")
         return Outcome(
-            written.total() - sum(added.values()), added, roles.faults() + bag.problems()
+            written.total() - sum(added.values()),
+            added,
+            roles.faults() + bag.problems(),
+            roles.sonars,
         )
 
 
@@ -81,7 +82,13 @@ def _stages(bag: Bag, roles: Roles, settings: Settings, lanes: Lanes) -> Iterato
             enhanced_beside(base) if siblings[enhanced_beside(base)] == 1 else f"{base}_enhanced"
         )
         taken.add(output := _unused(wanted, taken))
-        yield CameraStage(bag, topic, output, settings.enhancer(1), settings.jpeg_quality, lanes)
+        yield CameraLane(bag, topic, output, settings.enhancer(1), settings.jpeg_quality, lanes)
+    leaves = tuple(name.removeprefix("sonar") for name in OUTPUT_TYPES)
+    taken = {name.rpartition("/")[0] for name in taken if name.endswith(leaves)}
+    for sonar in roles.sonars:
+        namespace = next(iter(sonar.values())).rpartition("/sonar/")[0]
+        taken.add(prefix := _unused(f"{namespace}/sonar", taken))
+        yield SonarLane(bag, sonar, prefix, settings, lanes)
 
 
 def _unused(name: str, taken: set[str]) -> str:
@@ -92,16 +99,18 @@ def _unused(name: str, taken: set[str]) -> str:
 
 def _batches(bag: Bag, stages: Sequence[Stage], report: Report) -> Iterator[Batch]:
     """The original messages, each followed by the promise of its results."""
-    stage_of = {name: stage for stage in stages for name in stage.inputs}
+    takers = {topic: [one for one in stages if topic.name in one.inputs] for topic in bag.topics}
+    frames = {name for one in stages if isinstance(one, CameraLane) for name in one.inputs}
     batch: Batch = []
     size = 0
     for done, record in enumerate(bag.records(), 1):
         batch.append(record)
         size += len(record.cdr)
-        if stage := stage_of.get(record.topic.name):
+        if takers[record.topic]:
             with bag.skipping(record.topic.name):
-                batch.append(stage.submit(record.decoded()))
-        if isinstance(stage, CameraStage) or size > BATCH_BYTES or len(batch) > BATCH_MESSAGES:
+                message = record.decoded()
+                batch += [stage.submit(message) for stage in takers[record.topic]]
+        if record.topic.name in frames or size > BATCH_BYTES or len(batch) > BATCH_MESSAGES:
             yield batch
             batch, size = [], 0
             report(done, bag.count)

@@ -1,10 +1,14 @@
 """How a recording is to be processed: the nodes' parameters, and the choice of topics."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 from uie_ros import parameters
 from uie_ros.camera.enhancer import Enhancer
+from uie_ros.io.sonar_stage import SonarOptions
+from uie_ros.sonar.navigation import Mounting
 from uie_ros.sonar.segmenter import Segmenter
 
 
@@ -18,13 +22,34 @@ class Settings:
     method: str = parameters.METHOD.default
     sonar_model: str = parameters.SONAR_MODEL.default
     layout: str = parameters.LAYOUT.default
+    scale: str = parameters.SCALE.default
+    sonar: SonarOptions = SonarOptions()  # noqa: RUF009
     cameras: tuple[str, ...] = ()
     sonars: tuple[str, ...] = ()
     msg_folders: tuple[Path, ...] = ()
     storage: str = "sqlite3"
 
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Settings":
+        """From a command's options, which are named as the nodes' parameters are."""
+        mounting = Mounting(*(given[parameter.name] for parameter in parameters.MOUNTING))
+        return cls(
+            **{field.name: given[field.name] for field in fields(cls) if field.name in given},
+            sonar=SonarOptions(given["range_m"], given["resent"], given["axes"], mounting),
+            cameras=tuple(given["camera_topic"] or ()),
+            sonars=tuple(given["sonar_topic"] or ()),
+            msg_folders=tuple(given["msgs"] or ()),
+        )
+
     def enhancer(self, threads: int = 0) -> Enhancer:
         return Enhancer(self.model, self.backend, self.strength, self.contrast, threads=threads)
 
     def segmenter(self, threads: int = 0) -> Segmenter:
-        return Segmenter(self.method, self.sonar_model, self.backend, self.layout, threads=threads)
+        return Segmenter(
+            self.method,
+            self.sonar_model,
+            self.backend,
+            self.layout,
+            scale=self.scale,
+            threads=threads,
+        )

@@ -91,6 +91,9 @@ class Bag:
     def close(self) -> None:
         self._scratch.cleanup()
 
+    def count_on(self, name: str) -> int:
+        return sum(topic.count for topic in self.topics if topic.name == name)
+
     def records(self, names: Collection[str] | None = None) -> Iterator[Record]:
         """These topics' messages, or all, in time order and serialised as ROS 2 has them."""
         runs: list[tuple[int, list[Iterator[Record]]]] = []  # of parts that do not overlap in time

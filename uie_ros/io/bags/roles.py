@@ -3,21 +3,25 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from uie_ros.errors import InputError
+from uie_ros.io import topics
 from uie_ros.io.bags.bag import Bag, Topic
 from uie_ros.io.bags.frames import camera_frames, holds_pictures
-from uie_ros.io.topics import COMPRESSED, LABELS, OVERLAY, WATERFALL
-
-SONAR_NAME = re.compile(r"sonar|side_?scan|waterfall|(?<![a-z])sss(?![a-z])", re.IGNORECASE)
-FAN_NAME = re.compile(
-    r"oculus|gemini|ping360|multibeam|(?<![a-z])(fls|mbes)(?![a-z])", re.IGNORECASE
+from uie_ros.io.bags.sonar_topics import (
+    INPUTS,
+    SONAR_NAME,
+    Sonar,
+    input_of,
+    is_ping_topic,
+    navigation_of,
 )
-DEPTH_NAME = re.compile(r"[/_](depth|disparity)(?!.*(cam|colou?r/|rgb))|depth_to_", re.IGNORECASE)
+
+FAN_NAME = re.compile(r"oculus|gemini|ping360|multibeam|(?<![a-z])(fls|mbes)(?![a-z])", re.I)
+DEPTH_NAME = re.compile(r"[/_](depth|disparity)(?!.*(cam|colou?r/|rgb))|depth_to_", re.I)
 DEPTH_FORMAT = re.compile(r"16[US]C1|32FC1|64FC1|compressedDepth")
-OURS = re.compile(r"_enhanced(_\d+)?$|/preview$|_preview$")
-SONAR_OUTPUTS = tuple(name.rpartition("/")[2] for name in (LABELS, WATERFALL, OVERLAY))
+OURS = re.compile(r"_enhanced(_\d+)?$|[/_]preview$")
+SONAR_OUTPUTS = [name.split("/")[1] for name in (topics.LABELS, topics.WATERFALL, topics.OVERLAY)]
 TRANSPORT = re.compile(r"/(compressed|compressedDepth|ffmpeg|foxglove|h26[45])$")
 CAMERA, SONAR = "camera", "sonar"
 
@@ -25,58 +29,60 @@ CAMERA, SONAR = "camera", "sonar"
 @dataclass
 class Roles:
     cameras: list[str] = field(default_factory=list)
-    waterfalls: list[str] = field(default_factory=list)
+    sonars: list[Sonar] = field(default_factory=list)  # pings first, then each topic of pictures
     passed_over: dict[str, str] = field(default_factory=dict)  # and why
     unreadable: list[str] = field(default_factory=list)  # of those, the ones that look like input
 
     def faults(self) -> list[str]:
-        return [f"{name} cannot be used: {self.passed_over[name]}" for name in self.unreadable]
+        return [f"{name} is not used: {self.passed_over[name]}" for name in self.unreadable]
 
 
 def find_roles(bag: Bag, cameras: Sequence[str] = (), sonars: Sequence[str] = ()) -> Roles:
-    """Topics that are named take the place of those that would be found, of their kind."""
-    named = {CAMERA: named_topics(bag, cameras), SONAR: named_topics(bag, sonars)}
-    roles = Roles()
-    found = {CAMERA: roles.cameras, SONAR: roles.waterfalls}
+    """Named topics take the place of those that would be found, of their kind.
+
+    One of `sonars` may name its input too: `port=/left`, `odom=/filtered`.
+    """
+    told = dict(_input_and_topic(bag, one)[::-1] for one in sonars)
+    navigation = {kind: topic for topic, kind in told.items() if kind in topics.NAVIGATION}
+    named = {
+        CAMERA: [_spelled(bag, name) for name in cameras],
+        SONAR: [topic for topic in told if topic not in navigation.values()],
+    }
+    roles, pings, taken = Roles(), Sonar(), list[str]()
     # Of a camera recorded both raw and compressed, the fuller form is taken.
-    for topic in sorted(bag.topics, key=lambda one: -one.count):
+    for topic in sorted((one for one in bag.topics if one.count), key=lambda one: -one.count):
         role = next((kind for kind in named if topic.name in named[kind]), "")
-        if not topic.count or not holds_pictures(topic.type.name):
-            continue
         try:
-            role = role or _guess(bag, topic, named, roles.cameras + roles.waterfalls)
-            if role in found:
-                _try_reading(bag, topic.name)
-                found[role].append(topic.name)
-            else:
+            role = role or _guess(bag, topic, taken)
+            bag.take_skips()
+            if named.get(role) and topic.name not in named[role]:
+                role = f"another {role} topic was named"
+            if role == CAMERA:
+                _check_camera(bag, topic)
+                roles.cameras = sorted([*roles.cameras, topic.name])
+            elif role == SONAR:
+                _place(input_of(bag, topic.name, told.get(topic.name, "")), topic, pings, roles)
+            elif role:
                 roles.passed_over[topic.name] = role
+            taken += [topic.name] * (role in named)
         except InputError as error:
             roles.passed_over[topic.name] = str(error)
             roles.unreadable.append(topic.name)
-    bag.take_skips()  # they will be met again
     for kind, names in named.items():
-        found[kind].sort()
-        for name in set(names) - set(found[kind]):
-            raise refusal(bag, roles, f"cannot give {kind} input on {name}")
+        for name in set(names) - set(taken):
+            raise refusal(bag, roles, f"has no usable {kind} input on {name}")
+    roles.sonars[:0] = [pings] if pings else []
+    navigation = (navigation_of(bag) if roles.sonars else {}) | navigation
+    roles.sonars = [sonar | navigation for sonar in roles.sonars]
+    bag.take_skips()  # they will be met again
     return roles
 
 
 def without_transport(topic: str) -> str:
     """`/bow/h264` is that camera's picture topic, and `/bow/image/h264` a form of `/bow/image`."""
     base = TRANSPORT.sub("", topic)
-    return base if topic.endswith(COMPRESSED) or "image" in base.rpartition("/")[2] else topic
-
-
-def named_topics(bag: Bag, names: Sequence[str]) -> list[str]:
-    """As the bag spells them. `camera/image_raw` will do for its `/compressed`."""
-    present = [topic.name for topic in sorted(bag.topics, key=lambda one: not one.count)]
-    found = []
-    for name in ("/" + name.strip("/") for name in names):
-        forms = [one for one in present if name in (one, without_transport(one))]
-        if not forms:
-            raise refusal(bag, Roles(), f"has no topic {name}")
-        found.append(forms[0])
-    return found
+    is_form = topic.endswith(topics.COMPRESSED) or "image" in base.rpartition("/")[2]
+    return base if is_form else topic
 
 
 def refusal(
@@ -91,8 +97,26 @@ def refusal(
     return InputError("\n".join(lines))
 
 
-def _guess(bag: Bag, topic: Topic, named: dict[str, list[str]], taken: list[str]) -> str:
-    """A role, or why the topic has none."""
+def _input_and_topic(bag: Bag, text: str) -> tuple[str, str]:
+    name, _, topic = text.rpartition("=")
+    if name and name not in INPUTS:
+        raise InputError(f"'{name}' in {text} is not one of {', '.join(INPUTS)}")
+    return INPUTS.get(name, ""), _spelled(bag, topic)
+
+
+def _spelled(bag: Bag, name: str) -> str:
+    """As the bag has it. `camera/image_raw` will do for its `/compressed`."""
+    name = "/" + name.strip("/")
+    for topic in sorted(bag.topics, key=lambda one: not one.count):
+        if name in (topic.name, without_transport(topic.name)):
+            return topic.name
+    raise refusal(bag, Roles(), f"has no topic {name}")
+
+
+def _guess(bag: Bag, topic: Topic, taken: list[str]) -> str:
+    """A role; or why a topic of pictures has none; or nothing."""
+    if not holds_pictures(topic.type.name):
+        return SONAR if is_ping_topic(bag, topic) else ""
     base = without_transport(topic.name)
     parent, _, leaf = base.rpartition("/")
     has_labels = any(one.name == f"{parent}/labels" for one in bag.topics)
@@ -100,28 +124,28 @@ def _guess(bag: Bag, topic: Topic, named: dict[str, list[str]], taken: list[str]
         return "it is one of this package's results"
     if twin := next((name for name in taken if without_transport(name) == base), None):
         return f"it is another form of {twin}"
-    content = _first(bag, topic.name)
-    kind = getattr(content, "encoding", None) or getattr(content, "format", "")
-    names = f"{topic.name} {content.header.frame_id if hasattr(content, 'header') else ''}"
+    content = next((message.content for message in bag.messages([topic.name])), None)
+    names = f"{topic.name} {getattr(getattr(content, 'header', None), 'frame_id', '')}"
     if FAN_NAME.search(names):
         return "it is not a side-scan sonar"
-    role = SONAR if SONAR_NAME.search(names) else CAMERA
-    if role == CAMERA and (DEPTH_FORMAT.search(kind) or DEPTH_NAME.search(base)):
-        return "it is a depth image"
-    return f"another {role} topic was named" if named[role] else role
+    if SONAR_NAME.search(names):
+        return SONAR
+    kind = getattr(content, "encoding", None) or getattr(content, "format", "")
+    return "it is a depth image" if DEPTH_FORMAT.search(kind) or DEPTH_NAME.search(base) else CAMERA
 
 
-def _first(bag: Bag, topic: str) -> Any:
-    for message in bag.messages([topic]):
-        return message.content
-    raise _why_not(bag)
+def _check_camera(bag: Bag, topic: Topic) -> None:
+    if not holds_pictures(topic.type.name):
+        raise InputError("it holds no pictures")
+    if next(camera_frames(bag, topic.name), None) is None:
+        raise InputError("; ".join(cause for _, _, cause in bag.take_skips()))
 
 
-def _try_reading(bag: Bag, topic: str) -> None:
-    bag.take_skips()
-    if next(camera_frames(bag, topic), None) is None:
-        raise _why_not(bag)
-
-
-def _why_not(bag: Bag) -> InputError:
-    return InputError("; ".join(cause for _, _, cause in bag.take_skips()))
+def _place(name: str, topic: Topic, pings: Sonar, roles: Roles) -> None:
+    rivals = [other for key, other in pings.items() if topics.PINGS in (key, name) or key == name]
+    if name == topics.SONAR:
+        roles.sonars.append({name: topic.name})
+    elif rivals:
+        raise InputError(f"{rivals[0]} gives those pings; name this topic to use it instead")
+    else:
+        pings[name] = topic.name

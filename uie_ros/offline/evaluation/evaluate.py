@@ -7,17 +7,25 @@ from pathlib import Path
 
 from uie_ros import parameters
 from uie_ros.errors import InputError
+from uie_ros.io import topics
 from uie_ros.io.atomic import check_outputs
 from uie_ros.io.bags.bag import Bag
 from uie_ros.io.bags.files import is_bag
+from uie_ros.io.bags.pings import bag_pings
 from uie_ros.io.bags.roles import find_roles, refusal
+from uie_ros.io.bags.sonar_topics import Sonar
+from uie_ros.io.images import natural_order
+from uie_ros.io.navigation_messages import Navigation
+from uie_ros.io.ping_feed import PingFeed
 from uie_ros.io.recordings import kind_of
+from uie_ros.io.sonar_sources import is_xtf
 from uie_ros.io.video import is_video
 from uie_ros.metrics.niqe import load_model
 from uie_ros.offline.batch import Report, unreported
 from uie_ros.offline.evaluation import footage
 from uie_ros.offline.evaluation.camera import evaluate_camera
 from uie_ros.offline.evaluation.section import CLAHE, INPUT, TRUTH, Section
+from uie_ros.offline.evaluation.survey import Line, evaluate_survey
 from uie_ros.offline.evaluation.truth import read_labels
 from uie_ros.offline.evaluation.waterfalls import evaluate_waterfalls
 from uie_ros.offline.report.files import ReportFiles, write_report
@@ -39,6 +47,7 @@ class Trial:
     niqe_model: Path | None = None
     sample: int = 0  # pictures or frames to score; 0 means all
     fps: float = 0  # of a folder that holds a video's frames
+    crs: str = ""  # of an XTF in metres
 
 
 def evaluate(
@@ -73,6 +82,11 @@ def evaluate(
 
 def _of_files(source: Path, trial: Trial, report: Report) -> Iterator[Section]:
     kind, references = trial.kind, trial.references
+    if lines := [
+        file for file in (source.glob("[!.]*") if source.is_dir() else [source]) if is_xtf(file)
+    ]:
+        yield from (_of_xtf(file, trial, report) for file in sorted(lines, key=natural_order))
+        return
     for name, its_kind in ANSWERS.items():
         if (source / "input").is_dir() and (source / name).is_dir() and kind in ("auto", its_kind):
             kind, references = its_kind, references or source / name
@@ -86,12 +100,37 @@ def _of_files(source: Path, trial: Trial, report: Report) -> Iterator[Section]:
         yield _camera(footage.stills(source, references, trial.sample, trial.fps), trial, report)
 
 
+def _of_xtf(source: Path, trial: Trial, report: Report) -> Section:
+    from uie_ros.io.xtf import XtfReader
+
+    reader = XtfReader(source, trial.crs, trial.settings.sonar.mounting)
+    truth = read_labels(trial.references) if trial.references else None
+    line = Line(source.name, reader.length, reader, lambda ping: ping.pose)
+    section = evaluate_survey(line, _segmenters(trial), truth, report)
+    section.notes += [f"{source.name}: {problem}" for problem in reader.problems]
+    return section
+
+
+def _of_sonar(bag: Bag, sonar: Sonar, trial: Trial, report: Report) -> Section:
+    options, (name, topic) = trial.settings.sonar, next(iter(sonar.items()))
+    if name == topics.SONAR and not options.resent:
+        shots = footage.waterfall_topic(bag, topic, trial.sample)
+        return evaluate_waterfalls(shots, _segmenters(trial), report)
+    navigation = Navigation(options.axes, options.mounting)
+    feed = PingFeed(navigation, trial.settings.layout, options.range_m, options.resent)
+    rows = getattr(next(bag.messages([topic])).content, "height", 1) if not options.resent else 1
+    title = " and ".join(sorted(sonar[key] for key in topics.SONAR_INPUTS if key in sonar))
+    pings = bag_pings(bag, sonar, navigation, feed)
+    line = Line(title, bag.count_on(topic) * rows, pings, navigation.locate)
+    return evaluate_survey(line, _segmenters(trial), None, report)
+
+
 def _of_bag(source: Path, trial: Trial, notes: list[str], report: Report) -> Iterator[Section]:
     with closing(Bag(source, trial.settings.msg_folders)) as bag:
         roles = find_roles(bag, trial.settings.cameras, trial.settings.sonars)
         cameras = roles.cameras if trial.kind != "sonar" else []
-        waterfalls = roles.waterfalls if trial.kind != "camera" else []
-        if not cameras and not waterfalls:
+        sonars = roles.sonars if trial.kind != "camera" else []
+        if not cameras and not sonars:
             raise refusal(bag, roles)
         if trial.references and len(cameras) != 1:
             raise refusal(
@@ -99,9 +138,7 @@ def _of_bag(source: Path, trial: Trial, notes: list[str], report: Report) -> Ite
             )
         for topic in cameras:
             yield _camera(footage.camera_topic(bag, topic, trial.references), trial, report)
-        for topic in waterfalls:
-            shots = footage.waterfall_topic(bag, topic, trial.sample)
-            yield evaluate_waterfalls(shots, _segmenters(trial), report)
+        yield from (_of_sonar(bag, sonar, trial, report) for sonar in sonars)
         notes += roles.faults() + bag.problems()
 
 

@@ -13,7 +13,7 @@ from uie_ros.errors import InputError
 from uie_ros.io.bags.bag import Bag
 from uie_ros.io.bags.frames import camera_frames
 from uie_ros.io.images import list_images, read_image, read_rgb
-from uie_ros.io.messages import picture_of, seconds_of
+from uie_ros.io.messages import echoes_of, seconds_of
 from uie_ros.io.video import VideoReader, is_video
 from uie_ros.offline.evaluation.section import even_sample
 
@@ -100,7 +100,7 @@ def video(source: Path, references: Path | None) -> Footage:
 
 
 def camera_topic(bag: Bag, topic: str, references: Path | None) -> Footage:
-    footage = Footage(topic, _count(bag, topic), is_video=True)
+    footage = Footage(topic, bag.count_on(topic), is_video=True)
 
     def shots() -> Iterator[Shot]:
         clock = FrameClock()
@@ -115,18 +115,14 @@ def camera_topic(bag: Bag, topic: str, references: Path | None) -> Footage:
 
 def waterfall_topic(bag: Bag, topic: str, sample: int) -> Footage:
     def shots() -> Iterator[Shot]:
-        chosen = even_sample(_count(bag, topic), sample)
+        chosen = even_sample(bag.count_on(topic), sample)
         for index, message in enumerate(bag.messages([topic])):
             if index in chosen:
                 with bag.skipping(topic):
                     time_s = (message.time_ns - bag.start_ns) / 1e9
-                    yield Shot(index + 1, picture_of(message.content), "", time_s)
+                    yield Shot(index + 1, echoes_of(message.content), "", time_s)
 
-    return Footage(topic, _count(bag, topic), False, shots())
-
-
-def _count(bag: Bag, topic: str) -> int:
-    return sum(one.count for one in bag.topics if one.name == topic)
+    return Footage(topic, bag.count_on(topic), False, shots())
 
 
 def _beside(shots: Iterator[Shot], references: Path | None, footage: Footage) -> Iterator[Shot]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import jinja2
 
 from uie_ros.io.atomic import staged
+from uie_ros.io.contact_files import COLUMNS
 from uie_ros.io.images import encode_image
 from uie_ros.io.tables import write_csv
 from uie_ros.offline.evaluation.measures import MEASURES
@@ -26,14 +27,15 @@ class ReportFiles(NamedTuple):
     json: Path
     summary: Path
     scores: Path
+    contacts: Path
 
     @classmethod
     def at(cls, output: Path) -> "ReportFiles":
         """In a folder, or beside a page that is named."""
         if output.suffix.lower() in (".html", ".htm"):
-            endings = (".json", "_summary.csv", "_scores.csv")
+            endings = (".json", "_summary.csv", "_scores.csv", "_contacts.csv")
             return cls(output, *(output.with_name(output.stem + ending) for ending in endings))
-        names = ("report.html", "report.json", "summary.csv", "scores.csv")
+        names = ("report.html", "report.json", "summary.csv", "scores.csv", "contacts.csv")
         return cls(*(output / name for name in names))
 
 
@@ -54,6 +56,11 @@ def write_report(
         write_csv(summary, ["source", "candidate", "count", *keys], _summary(sections, keys))
         headings = ["source", "number", "name", "time_s", "candidate", *keys]
         write_csv(scores, headings, _scores(sections, keys))
+        if any(one.contacts is not None for one in sections):
+            found = ([one.title, *c.facts.values()] for one in sections for c in one.contacts or [])
+            write_csv(paths.contacts, ["source", "method", "picture", *COLUMNS], found)
+        else:
+            paths.contacts.unlink(missing_ok=True)  # an earlier report's
 
 
 def _summary(sections: Sequence[Section], keys: list[str]) -> Iterator[list[Any]]:

@@ -1,6 +1,6 @@
 """One camera's way through `uie process`: what `enhancer_node` does, with the codecs alongside."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 
 from uie_ros.camera.enhancer import Enhancer
 from uie_ros.camera.frame_clock import FrameClock
@@ -16,26 +16,10 @@ from uie_ros.io.bags.frames import (
 from uie_ros.io.bags.writer import new_topic, serialised
 from uie_ros.io.messages import image_fields, jpeg_fields, seconds_of
 from uie_ros.io.topics import COMPRESSED
-
-Results = Future[list[Record]]
-
-
-class Lanes:
-    """A step waits only for the step before, which has threads of its own, so none can jam."""
-
-    def __init__(self, codecs: int) -> None:
-        self.decoding, self.encoding = (ThreadPoolExecutor(codecs) for _ in range(2))
-        # One thread each, which keeps their work in order.
-        self.video, self.camera, self.sonar, self.writing = (
-            ThreadPoolExecutor(1) for _ in range(4)
-        )
-
-    def close(self) -> None:
-        for lane in vars(self).values():
-            lane.shutdown(cancel_futures=True)
+from uie_ros.offline.lanes import Lanes, Results
 
 
-class CameraStage:
+class CameraLane:
     def __init__(
         self, bag: Bag, topic: str, output: str, enhance: Enhancer, quality: int, lanes: Lanes
     ) -> None:

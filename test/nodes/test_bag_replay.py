@@ -1,0 +1,61 @@
+import time
+
+import pytest
+from bag_samples import (
+    START_NS,
+    STEP_NS,
+    contents,
+    cut,
+    packed,
+    record,
+    scene,
+    side_scan,
+    video_packets,
+)
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import CompressedImage, Image
+
+from uie_ros.io.messages import seconds_of
+from uie_ros.offline.process import process_bag
+
+
+def test_the_live_nodes_give_what_uie_process_gives(rig, tmp_path):
+    frames = [("/bow/image/compressed", 20 * n, packed(scene(n), 2 * n)) for n in range(7)]
+    source = record(tmp_path / "in", [*frames, *side_scan()], "sqlite3 humble")
+    process_bag(source, tmp_path / "out")
+    written = contents(tmp_path / "out")
+    jpegs = rig.listen("camera/image_enhanced/compressed", CompressedImage)
+    labels = []
+    rig.node.create_subscription(Image, "sonar/labels", labels.append, 1000)
+    rig.start("replay_node", source=str(source), rate=5)  # first, so that it has to wait
+    rig.start("enhancer_node")
+    rig.start("sonar_node")
+    rig.until(lambda: len(jpegs) == 7 and len(labels) == 140)
+    for live, topic in ((jpegs, "/bow/image_enhanced/compressed"), (labels, "/sonar/labels")):
+        ours = [(seconds_of(row[2].header), bytes(row[2].data)) for row in written[topic]]
+        assert [(seconds_of(one.header), bytes(one.data)) for one in live] == ours
+
+
+def test_a_cut_ros1_bag_loops_at_its_rate_with_its_clock(rig, tmp_path):
+    cut(source := record(tmp_path / "dive", form="ros1"), 0.3)
+    frames, ticks = rig.listen("camera/image_raw"), rig.listen("/clock", Clock)
+    rig.start("replay_node", source=str(source), rate=2, loop=True)
+    rig.until(lambda: frames)
+    started = time.monotonic()
+    rig.until(lambda: len(frames) >= 10)
+    assert time.monotonic() - started > 0.3
+    steps = [round((seconds_of(one.header) * 1e9 - START_NS) / STEP_NS) for one in frames]
+    assert steps[:10] == [*range(8), 0, 1]
+    times = {one.clock.sec * 10**9 + one.clock.nanosec - START_NS for one in ticks}
+    assert (min(times), max(times)) == (0, 7 * STEP_NS)
+    assert any(one % STEP_NS for one in times)  # it runs between the frames too
+
+
+def test_video_plays_as_frames_though_nothing_takes_the_sonar(rig, tmp_path):
+    packets = video_packets([scene(index) for index in range(6)])
+    messages = [("/bow/h264", at, packed(data, n, "h264")) for at, (n, data) in enumerate(packets)]
+    source = record(tmp_path / "dive", [*messages, *list(side_scan())[:9]], "mcap zstd")
+    frames = rig.listen("front/image")
+    node = rig.start("replay_node", "camera/image_raw:=front/image", source=str(source))
+    rig.until(lambda: node.has_ended() and len(frames) == 6)
+    assert [one.header.stamp.nanosec / STEP_NS for one in frames] == pytest.approx(range(6))
