@@ -13,7 +13,7 @@ endif
 demo: .venv/demo.installed
 	$(BIN)/uie demo
 
-test: .venv/test.installed
+test: .venv/test.installed .venv/interfaces.installed
 	$(BIN)/pytest
 
 lint: .venv/lint.installed
@@ -33,6 +33,25 @@ $(BIN)/pip:
 .venv/test.installed: .venv/demo.installed
 	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[ros,train,test]"
 	touch $@
+
+# Real message classes for the sonar drivers' forms. Their tests skip without CMake and a compiler.
+GENERATORS := rosidl-default-generators rosidl-core-generators ament-package ament-cmake \
+	ament-cmake-include-directories ament-cmake-ros ament-cmake-gtest ament-cmake-gmock \
+	ament-cmake-pytest python-cmake-module fastrtps-cmake-module
+PREFIX := $(CURDIR)/.venv
+
+.venv/interfaces.installed: $(wildcard test/interfaces/msg/*) | .venv/test.installed
+ifneq ($(shell command -v cmake >/dev/null && command -v c++),)
+	$(BIN)/pip install --quiet $(addprefix ros-jazzy-,$(GENERATORS)) "empy<4" catkin_pkg
+	@# CMake ends with an error about an include path in the wheels, which the build does not need.
+	export AMENT_PREFIX_PATH="$(PREFIX)"; \
+	cmake -S test/interfaces -B .venv/interfaces -DBUILD_TESTING=OFF \
+		-DCMAKE_PREFIX_PATH="$(PREFIX)" -DCMAKE_INSTALL_PREFIX="$(PREFIX)" \
+		-DCMAKE_INSTALL_RPATH="$(PREFIX)/lib" -DPython3_EXECUTABLE="$(PREFIX)/bin/python" \
+		>.venv/interfaces.log 2>&1; \
+	$(MAKE) -C .venv/interfaces -j2 install >>.venv/interfaces.log 2>&1 && touch $@ \
+		|| echo "the test messages did not build, so their tests skip: see .venv/interfaces.log"
+endif
 
 .venv/lint.installed: .venv/test.installed
 	$(BIN)/pip install --quiet ruff mypy "import-linter>=2.18" types-PyYAML

@@ -31,14 +31,14 @@ class Rig:
         arguments = [word for rule in (f"__ns:={self.namespace}", *remaps) for word in ("-r", rule)]
         return self.stack.enter_context(node_process(name, settings, self.scratch, arguments))
 
-    def listen(self, topic, kind=Image):
+    def listen(self, topic, kind=Image, depth=100):
         received = []
-        self.node.create_subscription(kind, topic, received.append, 100)
+        self.node.create_subscription(kind, topic, received.append, depth)
         return received
 
     def offer(self, topic, kind=Image, reliability=ReliabilityPolicy.RELIABLE):
         """A publisher, once the node listens to it and has been heard from."""
-        qos = QoSProfile(depth=100, reliability=reliability)
+        qos = QoSProfile(depth=1000, reliability=reliability)
         publisher = self.node.create_publisher(kind, topic, qos)
         self.until(lambda: publisher.get_subscription_count() and self.health())
         self.pause(0.3)

@@ -24,7 +24,7 @@ def test_terrain_shadows_are_found(segment, data, figure):
         iou(found[truth <= 2] == Label.SHADOW, truth[truth <= 2] == 2)
         for found, truth in labelled(data / "sonar/terrain", segment)
     ]
-    assert figure("terrain shadow IoU", np.mean(scores)) >= 0.5
+    assert figure("terrain shadow IoU", np.mean(scores)) >= 0.58
 
 
 def test_empty_seabed_stays_empty(segment, data, figure):

@@ -1,5 +1,6 @@
 import logging
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -113,3 +114,27 @@ def test_the_overlay_tints_all_but_seabed():
 def test_a_wrong_array_is_refused_by_name(segment, bad, cause):
     with pytest.raises(UieError, match=cause):
         segment(bad)
+
+
+@pytest.mark.parametrize("offset_db", [0, -90])
+@pytest.mark.parametrize("columns", [np.s_[:], np.s_[640:]], ids=["both", "tile"])
+def test_decibels_are_recognised(segment, offset_db, columns):
+    assert_found(segment(20 * np.log10(PICTURE[:, columns] + 1.0) + offset_db), TRUTH[:, columns])
+
+
+@pytest.mark.parametrize("colours", ["JET", "HOT", "VIRIDIS", "copper"])
+def test_a_screenshot_in_false_colour_gives_the_same_labels(segment, colours):
+    if colours == "copper":
+        bgr = (PICTURE[..., None] * [0.5, 0.78, 1.25]).clip(0, 255).astype(np.uint8)
+    else:
+        bgr = cv2.applyColorMap(PICTURE, getattr(cv2, f"COLORMAP_{colours}"))
+    assert (segment(bgr[..., ::-1]) == segment(PICTURE)).mean() > 0.998
+    saved = cv2.imdecode(cv2.imencode(".jpg", bgr)[1], cv2.IMREAD_COLOR)
+    assert_found(segment(saved[..., ::-1]), TRUTH)
+
+
+@pytest.mark.parametrize("factor", [0, 0.3])
+def test_padding_and_a_drop_in_gain_are_no_shadow(segment, factor):
+    tile = PICTURE[:, 640:].astype(float)
+    tile[340:] *= factor
+    assert_found(segment(tile.astype(np.uint8)), TRUTH[:, 640:])

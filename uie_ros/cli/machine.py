@@ -12,7 +12,7 @@ from uie_ros.cli.options import Backend, Model, SonarModel, app, option, output_
 @app.command(epilog="Example: uie demo dive.mp4 sonar_tiles/")
 def demo(
     files: Annotated[
-        list[Path] | None, typer.Argument(help="Videos, pictures or folders. None: a made-up dive.")
+        list[Path] | None, typer.Argument(help="Videos, pictures, folders or XTF. None: made up.")
     ] = None,
     output: Annotated[Path, output_option("Folder for the results.")] = Path("uie_demo"),
     kind: Annotated[str, option(parameters.KIND)] = parameters.KIND.default,

@@ -100,6 +100,7 @@ class XtfReader:
                 continue
             if not (record := self._record(found, at)):
                 self._faults["pings whose sizes do not add up"] += 1
+                at = min(at, following) if (following := self._next_ping(found)) > 0 else at
             elif last and _is_rest_of(last, record):
                 last.channels |= record.channels
             else:
@@ -128,7 +129,8 @@ class XtfReader:
             at += CHANNEL_SIZE + count * info.BytesPerSample
             if at > end or info.BytesPerSample not in (1, 2, 4, 8) or not 0 < count <= MOST_SAMPLES:
                 return None
-        return record
+        # A size that is too large would swallow the pings that follow.
+        return None if self._data.find(MAGIC + bytes([SONAR]), at, end) >= 0 else record
 
     def _choose(self, records: list[_Record]) -> dict[str, int]:
         present = sorted({number for record in records for number in record.channels})
@@ -182,7 +184,7 @@ def _samples(data: bytes, info: XTFChanInfo, weight: int) -> NDArray[Any]:
     if size == 4 and info.SampleFormat == IBM_FLOAT:
         return np.ldexp(samples & 0xFFFFFF, 4 * (samples >> 24 & 0x7F).astype(int) - 280)
     return (
-        samples.astype(np.float32) * np.float32(2.0 ** -np.clip(weight, -60, 60))
+        samples.astype(np.float32) * np.float32(2.0 ** -min(max(weight, -60), 60))
         if size > 1
         else samples
     )

@@ -9,20 +9,22 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from uie_ros.errors import UieError
+from uie_ros.errors import InputError, UieError
 from uie_ros.io import topics
 from uie_ros.io.atomic import check_outputs
 from uie_ros.io.dds import profile_settings
 from uie_ros.io.images import write_image
 from uie_ros.io.recordings import Recording, kind_of
+from uie_ros.io.sonar_sources import is_xtf
 from uie_ros.io.video import write_video
+from uie_ros.io.xtf import XtfReader
 from uie_ros.live.isolation import isolated_environment
 from uie_ros.live.pictures import Picture, fitted_size, sheet, side_by_side
 from uie_ros.live.processes import NodeProcess, node_process
@@ -79,6 +81,14 @@ def _sheet(path: Path, length: int) -> Iterator[Show]:
     write_image(path, sheet(cells))
 
 
+@contextmanager
+def _last(path: Path, length: int) -> Iterator[Show]:
+    """The rolling waterfall as it stands at the end."""
+    latest: dict[str, Picture] = {}
+    yield lambda stamp, before, after: latest.update({"side-scan": before, "labelled": after})
+    write_image(path, side_by_side(latest, fitted_size(latest["labelled"], 1024)))
+
+
 @dataclass(frozen=True)
 class _Stage:
     node: str
@@ -91,6 +101,7 @@ class _Stage:
 
 STAGES = {
     "camera": _Stage("enhancer_node", topics.CAMERA, topics.ENHANCED, 2.0, "camera.mp4", _video),
+    "pings": _Stage("sonar_node", topics.WATERFALL, topics.OVERLAY, 1.0, "pings.png", _last),
     "sonar": _Stage("sonar_node", topics.SONAR, topics.OVERLAY, 10.0, "sonar.png", _sheet),
 }
 
@@ -106,8 +117,11 @@ def run_demo(
             files, kind = write_dive(scratch), "auto"
         sources: dict[str, list[Path]] = {}
         for file in files:
-            sources.setdefault(kind_of(file) if kind == "auto" else kind, []).append(file)
-        recordings = {kind: Recording(paths, 1) for kind, paths in sources.items()}
+            own = "pings" if is_xtf(file) else kind_of(file) if kind == "auto" else kind
+            sources.setdefault(own, []).append(file)
+        if {"pings", "sonar"} <= sources.keys():
+            raise InputError("give XTF files or waterfall pictures, not both")
+        recordings = {kind: _recording(kind, paths) for kind, paths in sources.items()}
         outputs = {kind: folder / f"before_after_{STAGES[kind].file}" for kind in sources}
         inputs = [path for recording in recordings.values() for path in recording.files]
         check_outputs(outputs.values(), inputs, overwrite=True)
@@ -120,6 +134,8 @@ def run_demo(
             stage = STAGES[kind]
             show = running.enter_context(stage.record(outputs[kind], recording.length))
             watches[kind] = Watch(node, stage.before, stage.after, show)
+            if kind == "pings":
+                watches[kind].count_rows(node, topics.LABELS, recording.length)
             worker = node_process(stage.node, {"backend": backend}, scratch)
             workers.append(running.enter_context(worker))
         _spin_until(node, workers, lambda: len(health) == len(workers))
@@ -129,6 +145,8 @@ def run_demo(
             names = [str(path.absolute()) for path in paths]
             settings = {"source": names, "kind": kind, "still_hz": STAGES[kind].still_hz}
             settings["subscribers"] = 2  # the node, and the watch on it
+            if kind == "pings":
+                settings = {"source": names}
             replay = node_process(
                 "replay_node", settings, scratch, ["-r", f"__node:={kind}_replay"]
             )
@@ -136,6 +154,18 @@ def run_demo(
         total = sum(recording.length for recording in recordings.values())
         _spin_until(node, workers, _finished(replays, list(watches.values()), total, report))
         return [_outcome(kind, outputs[kind], watches[kind], health) for kind in sources]
+
+
+class _Contents(NamedTuple):
+    files: Sequence[Path]
+    length: int  # frames or pings
+
+
+def _recording(kind: str, paths: Sequence[Path]) -> _Contents:
+    if kind == "pings":
+        return _Contents(paths, sum(XtfReader(path).length for path in paths))
+    recording = Recording(paths, 1)
+    return _Contents(recording.files, recording.length)
 
 
 @contextmanager

@@ -20,6 +20,7 @@ class Watch:
         self, node: Node, before: str, after: str, show: Callable[[float, Picture, Picture], None]
     ) -> None:
         self.inputs = self.pairs = 0
+        self._counts_pairs = True
         self._before, self._show = before, show
         self._waiting: OrderedDict[float, Image] = OrderedDict()
         self._first_at = self._last_at = 0.0
@@ -30,8 +31,18 @@ class Watch:
     def rate_hz(self) -> float:
         return (self.pairs - 1) / (self._last_at - self._first_at) if self.pairs > 1 else 0.0
 
+    def count_rows(self, node: Node, topic: str, sent: int) -> None:
+        """Count these results in place of the pairs, which then only serve to be shown."""
+        self.inputs, self._counts_pairs = sent, False
+        node.create_subscription(Image, topic, lambda _: self._count(), 1000)
+
+    def _count(self) -> None:
+        self._last_at = time.monotonic()
+        self._first_at = self._first_at or self._last_at
+        self.pairs += 1
+
     def _on_image(self, topic: str, message: Image) -> None:
-        self.inputs += topic == self._before
+        self.inputs += self._counts_pairs and topic == self._before
         stamp = seconds_of(message.header)
         partner = self._waiting.pop(stamp, None)
         if partner is None:
@@ -39,8 +50,7 @@ class Watch:
             if len(self._waiting) > UNPAIRED:
                 self._waiting.popitem(last=False)
             return
-        self._last_at = time.monotonic()
-        self._first_at = self._first_at or self._last_at
-        self.pairs += 1
+        if self._counts_pairs:
+            self._count()
         before, after = (message, partner) if topic == self._before else (partner, message)
         self._show(stamp, as_rgb(picture_of(before)), as_rgb(picture_of(after)))

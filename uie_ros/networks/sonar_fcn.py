@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -79,9 +80,13 @@ def _gated(
     block: nn.Module, features: Tensor, is_tile: Tensor, spread: int, stride: int = 1
 ) -> Tensor:
     """The block, with its tap on later pings switched off for all but tiles."""
-    taps, norm, _ = block.children()
-    weight = taps.get_parameter("weight")
-    earlier = functional.pad(features, (1, 1, spread, 0))
-    later = functional.pad(features[:, :, spread:] * is_tile.to(features.dtype), (1, 1, 0, spread))
-    past = functional.conv2d(earlier, weight[:, :, :2], None, (1, stride), 0, (spread, 1))
-    return norm(past + functional.conv2d(later, weight[:, :, 2:], None, (1, stride))).relu()
+    taps, norm, _ = cast(Any, block)
+    weight, bias = taps.weight, None
+    if not block.training:  # export folds a norm only into a lone convolution
+        gain = norm.weight / (norm.running_var + norm.eps).sqrt()
+        weight, bias = weight * gain[:, None, None, None], norm.bias - gain * norm.running_mean
+    earlier = functional.pad(features, (0, 0, spread, 0))
+    later = functional.pad(features[:, :, spread:] * is_tile.to(features.dtype), (0, 0, 0, spread))
+    past = functional.conv2d(earlier, weight[:, :, :2], bias, (1, stride), (0, 1), (spread, 1))
+    both = past + functional.conv2d(later, weight[:, :, 2:], None, (1, stride), (0, 1))
+    return (norm(both) if block.training else both).relu()

@@ -4,9 +4,10 @@ import itertools
 import subprocess
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from uie_ros.io.recordings import Recording
 from uie_ros.offline.baselines import clahe
 from uie_ros.runtime.threads import thread_count
 from uie_ros.simulation.dive import camera_frames, waterfall
+from uie_ros.simulation.survey import Survey
 from uie_ros.sonar.segmenter import Segmenter
 
 SIZES = {"VGA": (640, 480), "1080p": (1920, 1080), "4K": (3840, 2160)}
@@ -119,6 +121,13 @@ def _sonar(model: str, rounds: int) -> Iterator[Row]:
         calls: list[Call] = [segment, lambda grey: slic(grey, 1000, channel_axis=None)]
         ours, theirs = _race(calls, inputs, repeats)
         yield Row(f"sonar {size}, cpu x{thread_count()}", ours, "scikit-image SLIC", theirs)
+    survey, rng = Survey(samples=1024), np.random.default_rng(0)
+    pings = survey.run(rng, survey.targets(rng))
+    for times in (1, 10):
+        line = [replace(ping, time_s=at / survey.rate_hz) for at, ping in enumerate(pings * times)]
+        (ours,) = _race([lambda given: deque(segment.line().run(given), 0)], [line], 2)
+        case = f"sonar {len(line)} pings to contacts, cpu x{thread_count()}"
+        yield Row(case, ours, "real time", 1000 * len(line) / survey.rate_hz)
 
 
 def _start_up(model: str) -> Row:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from uie_ros.simulation.fields import Field, log_uniform, random_field
 from uie_ros.simulation.shapes import KINDS, outline
 
-USUAL_KINDS = (0.48, 0.1, 0.12, 0.17, 0.1, 0.03)
+USUAL_KINDS = (0.55, 0.1, 0.1, 0.14, 0.08, 0.03)
 NEAREST = cv2.INTER_NEAREST
 
 
@@ -109,7 +109,7 @@ class Seabed:
         relief = cv2.resize(np.sign(relief) if is_even else relief, size, None, 0, 0, NEAREST)
         glints = random_field(rng, relief.shape, rng.uniform(2, 5)) * rng.uniform(0.1, 0.55)
         patches = random_field(rng, relief.shape, max(length / 3, 2)) * rng.uniform(0.1, 0.45)
-        brightness = log_uniform(rng, 1.3, 5) * np.exp((glints + patches) * (1 - 0.8 * is_even))
+        brightness = log_uniform(rng, 1.2, 4.5) * np.exp((glints + patches) * (1 - 0.8 * is_even))
         own = np.nonzero(relief)
         places = np.add(own, np.round(centre).astype(int)[:, None] - np.c_[relief.shape].T // 2)
         on_seabed = ((places >= 0) & (places < np.c_[self.height.shape].T)).all(0)

@@ -12,6 +12,7 @@ from uie_ros.sonar.pings import LabelledTrace, Ping
 
 GAP = 6  # pings or samples that may lie between two parts of a small object
 WIDEST_GAP = 24  # and of a large one
+DULL_TOP = 6  # such gaps may lie between an object's bright face and its shadow
 LONGEST = 2048  # pings; a pipeline is reported in pieces
 
 
@@ -47,13 +48,16 @@ class Blob:
 
     def touches(self, cut: Cut) -> bool:
         """Whether the cut reaches in between the blob's latest edges, as a wreck's insides do."""
-        gap, near, far = self.gap, np.inf, -np.inf
+        gap, has_nearer, has_farther = self.gap, False, False
+        margin = gap * _cell(cut.side)
         for earlier in reversed(self.cuts):
             if earlier.row < cut.row - gap:
                 break
-            near, far = min(near, earlier.near), max(far, earlier.far)
-        margin = gap * _cell(cut.side)
-        return cut.near < far + margin and cut.far > near - margin
+            has_nearer |= earlier.near < cut.far + margin
+            has_farther |= earlier.far > cut.near - margin
+            if has_nearer and has_farther:
+                return True
+        return False
 
 
 class BlobLinker:
@@ -112,7 +116,9 @@ def _spans(labels: NDArray[np.uint8], gap: int) -> NDArray[np.intp]:
     for at, label in enumerate(labels):
         if label != Label.HIGHLIGHT and label != Label.SHADOW:
             continue
-        if not count or at > spans[count - 1, 1] + gap:
+        lacks_shadow = count and spans[count - 1, 5] == spans[count - 1, 4]
+        reach = gap * (DULL_TOP if lacks_shadow and label == Label.SHADOW else 1)
+        if not count or at > spans[count - 1, 1] + reach:
             spans[count], spans[count, 6] = at, 0
             count, run_end = count + 1, -gap - 1
         span = spans[count - 1]

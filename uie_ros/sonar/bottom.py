@@ -8,6 +8,9 @@ from uie_ros.sonar.gain import Echoes
 
 BLOCKS = 96
 LEAST_STEP = 1.4  # from the water just above the first return to the seabed just past it
+FAIR_STEP = 1.9  # that corrects an altimeter
+CLEAR_STEP = 2.5  # that overrules one, or an earlier echo
+LEEWAY = 4  # samples
 LONGEST_PULSE = 0.15  # of the range
 MEMORY = 0.85  # how much of the earlier pings' evidence each ping keeps
 STIFFNESS = 0.5  # the cost of moving by a sample, in samples that look wrong
@@ -49,13 +52,32 @@ def _track(
         strength[0], strength[-1] = strength[1], strength[-2]
         pulse, threshold = _pulse_and_threshold(strength)
         _split_costs(strength, pulse, threshold, expected[ping], costs)
+        # Fish, or a wreck below, do not move a bottom that still shows where it was.
+        last = int(evidence.argmin())
+        if _step(strength, pulse, last) > CLEAR_STEP:
+            costs[max(last - LEEWAY, 0) : last + LEEWAY + 1] -= length // 12
         bottom = _follow(evidence, costs)
-        reach = max(length // 16, 4)
-        if pulse < bottom < length - 4:
-            water = strength[max(bottom - reach, pulse) : bottom].mean()
-            if strength[bottom : bottom + reach].mean() > LEAST_STEP * water:
-                bottoms[ping] = bottom
+        least = LEAST_STEP if np.isnan(expected[ping]) else FAIR_STEP
+        least = CLEAR_STEP if _is_unlikely(bottom, expected[ping]) else least
+        if _step(strength, pulse, bottom) > least:
+            bottoms[ping] = bottom
     return bottoms
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _step(strength: Echoes, pulse: int, at: int) -> float:
+    """How much brighter it is just past a sample than just before it."""
+    reach = max(len(strength) // 16, 4)
+    if not pulse + 2 < at < len(strength) - 4:
+        return 0.0
+    far, near = max(at - reach, pulse), max(at - reach // 2, pulse)
+    water = min(strength[far:at].mean(), strength[near:at].mean())
+    return strength[at : at + reach].mean() / (water + 1e-30)
+
+
+@njit(inline="always")
+def _is_unlikely(at: int, expected: float) -> bool:
+    return at < ALTIMETER[0] * expected - 2 or at > ALTIMETER[1] * expected + 2
 
 
 @njit(inline="always")
@@ -71,7 +93,7 @@ def _pulse_and_threshold(strength: Echoes) -> tuple[int, np.float32]:
         quiet += 1
     rank = int(0.9 * (len(means) - quiet))
     seabed = np.partition(means[quiet:], rank)[rank]
-    return quiet * size, np.float32(max(water, 0.01 * seabed) ** 0.62 * seabed**0.38 + 1e-30)
+    return quiet * size, np.float32(max(water, 0.002 * seabed) ** 0.62 * seabed**0.38 + 1e-30)
 
 
 @njit(inline="always")
@@ -89,8 +111,7 @@ def _split_costs(
     for at in range(pulse, min(pulse + reach, length)):
         cost -= min(excess[at], np.float32(0))
     for at in range(pulse, length):
-        is_unlikely = at < ALTIMETER[0] * expected - 2 or at > ALTIMETER[1] * expected + 2
-        costs[at] = cost + (reach if is_unlikely else 0)
+        costs[at] = cost + (reach / 2 if _is_unlikely(at, expected) else 0)
         cost += excess[at]
         if at + reach < length:
             cost -= min(excess[at + reach], np.float32(0))

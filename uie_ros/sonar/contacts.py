@@ -57,9 +57,9 @@ class ContactFinder:
 
     def _measure(self, side: str, blobs: Sequence[Blob]) -> list[Contact]:
         return [
-            _in_metres(_in_samples(next(self._ids), side, cuts), cuts, self._locate)
-            for cuts in map(_object_cuts, blobs)
-            if sum(cut.highlights for cut in cuts) >= FEWEST_HIGHLIGHTS
+            _in_metres(_in_samples(next(self._ids), side, blob.cuts), blob.cuts, self._locate)
+            for blob in blobs
+            if sum(cut.highlights for cut in blob.cuts) >= FEWEST_HIGHLIGHTS
         ]
 
 
@@ -83,21 +83,9 @@ def ground_range(slant: float, below: float) -> float:
     return math.sqrt(max(slant * slant - below * below, 0))
 
 
-def _object_cuts(blob: Blob) -> list[Cut]:
-    """Shadow alone shows where a dull part of the object lies, unless it is the terrain's."""
-    lit = [cut for cut in blob.cuts if cut.highlights]
-    if not lit:
-        return []
-    nearest, farthest = min(c.highlight_near for c in lit), max(c.object_far for c in lit)
-    slack = 2 * (farthest - nearest) if 4 * len(lit) > len(blob.cuts) else -math.inf
-    return [
-        c for c in blob.cuts if c.highlights or nearest - slack < c.shadow_near < nearest + slack
-    ]
-
-
 def _in_samples(number: int, side: str, cuts: Sequence[Cut]) -> Contact:
     lit = [cut for cut in cuts if cut.highlights]
-    middle = min(cuts, key=lambda cut: abs(2 * cut.row - cuts[0].row - cuts[-1].row))
+    middle = min(lit, key=lambda cut: abs(2 * cut.row - lit[0].row - lit[-1].row))
     near, far = min(c.highlight_near for c in lit), max(c.object_far for c in lit)
     trace = middle.side.trace
     shadows = [(cut.shadow_far - cut.shadow_near) / trace.step for cut in cuts]
@@ -110,7 +98,7 @@ def _in_samples(number: int, side: str, cuts: Sequence[Cut]) -> Contact:
         confidence=evidence / (evidence + EVEN_ODDS),
         ping=middle.row,
         sample=round((near + far) / 2 / trace.step - trace.first),
-        length_pings=cuts[-1].row - cuts[0].row + 1,
+        length_pings=lit[-1].row - lit[0].row + 1,
         width_samples=round((far - near) / trace.step),
         shadow_samples=round(_near_most(shadows)),
         is_shadow_cut_off=sum(cut.is_cut_off for cut in cuts) > len(cuts) / 5,
@@ -122,18 +110,17 @@ def _in_metres(
     contact: Contact, cuts: Sequence[Cut], locate: Callable[[Ping], Pose | None]
 ) -> Contact:
     scaled = [(c, c.side.altitude) for c in cuts if c.side.trace.step_m and c.side.altitude]
-    if not scaled:
+    lit = [(cut, altitude) for cut, altitude in scaled if cut.highlights]
+    if not lit:
         return contact
     height = _near_most([_height(cut, altitude) for cut, altitude in scaled])
-    edges = [_ground_edges(cut, altitude) for cut, altitude in scaled]
+    edges = [_ground_edges(cut, altitude) for cut, altitude in lit]
     near, far = min(edge[0] for edge in edges), max(edge[1] for edge in edges)
     contact = replace(
         contact, ground_range_m=(near + far) / 2, width_m=far - near, height_m=height or None
     )
-    chosen = np.unique(np.linspace(0, len(scaled) - 1, MEASURED_PINGS).round().astype(int))
-    located = [
-        (pose, scaled[i][1], edges[i]) for i in chosen if (pose := locate(scaled[i][0].ping))
-    ]
+    chosen = np.unique(np.linspace(0, len(lit) - 1, MEASURED_PINGS).round().astype(int))
+    located = [(pose, lit[i][1], edges[i]) for i in chosen if (pose := locate(lit[i][0].ping))]
     if 2 * len(located) <= len(chosen):
         return contact
     return _placed(contact, located)

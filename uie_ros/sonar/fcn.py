@@ -40,9 +40,11 @@ class Fcn(Method):
         """Of one tile, at half size."""
         below, beside = (-size % STRIDE for size in echoes.shape)
         height, width = len(echoes) + below, echoes.shape[1] + beside
-        planes = np.zeros((1 + self._streaming, height, width), np.float32)
+        planes = np.empty((1 + self._streaming, height, width), np.float32)
         for plane, values in zip(planes, (echoes, grazing), strict=False):
-            if values is not None:
+            if values is None:
+                plane[:] = 0
+            else:
                 cv2.copyMakeBorder(values, 0, below, 0, beside, cv2.BORDER_REFLECT, plane)
         probabilities = self._network({"echoes": planes[None]})[0]
         if not self._vote:

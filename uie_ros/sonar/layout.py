@@ -22,7 +22,9 @@ def has_central_nadir(waterfall: Echoes) -> bool:
     starts = np.unique(np.linspace(0, max(len(waterfall) - RUN, 0), RUNS).astype(int))
     doubts = 0
     for start in starts:
-        port, starboard = (_bottom(side) for side in halves(waterfall[start : start + RUN]))
+        sides = halves(waterfall[start : start + RUN])
+        port = _bottom(sides[0])
+        starboard = _bottom(sides[1]) if port > 0 else np.nan
         nearest = min(port, starboard)
         doubts += not (abs(port - starboard) < 3 + 0.15 * nearest and 2 < nearest < 0.9 * half)
         if doubts > 0.34 * len(starts):

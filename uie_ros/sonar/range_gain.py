@@ -127,7 +127,7 @@ def _learn(
     if count < 16 or not count % EVERY:
         slot = (count if count < 16 else 12 + count // EVERY) % KEPT
         history[0, slot], history[1, slot] = echoes - state[SETTING], angles
-    if count % 8 and count > 3:
+    if count % (8 if count < 64 else 16) and count > 3:
         return
     counts = np.zeros((2, BANDS, BINS), np.int16)
     for curve in range(2):

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from uie_ros.sonar.gain import Echoes
 
 RUN = 16  # samples over which the seabed is taken to be even
-MOST_RUNS = 2048
+MOST_RUNS = 512
 NEPERS_PER_DB = np.log(10) / 20
-SPECKLE = (0.2, 0.65)  # the deviation of an amplitude's logarithm, from averaged to raw
+USUAL_SPECKLE = 0.35
+SPECKLE = (0.08, 0.75)  # the deviation of an amplitude's logarithm, from averaged to raw
 
 
 @dataclass(frozen=True)
@@ -50,15 +51,17 @@ def scale_of(samples: NDArray[Any], declared: str = "auto") -> Scale:
     means = runs.mean(1)
     deviations = runs.std(1)
     if declared == "db" or (declared == "auto" and _is_logarithmic(runs, samples.dtype.kind)):
-        least, most = np.divide(SPECKLE, np.median(deviations))
-        return Scale(float(np.clip(NEPERS_PER_DB, least, most)), float(np.median(means)))
+        # Units that cannot be decibels, such as 8 bits over some span, are gauged by the speckle.
+        speckle = float(np.median(deviations))
+        is_db = SPECKLE[0] < NEPERS_PER_DB * speckle < SPECKLE[1]
+        return Scale(NEPERS_PER_DB if is_db else USUAL_SPECKLE / speckle, float(np.median(means)))
     is_power = runs.min() >= 0 and np.median(deviations / means) > 0.8
     return Scale(is_power=bool(is_power))
 
 
 def _runs(samples: NDArray[Any]) -> NDArray[np.float64]:
     """An even choice of short runs, without those that are blank, clipped or incomplete."""
-    rows = samples[:: 1 + samples.size // (RUN * MOST_RUNS), : samples.shape[1] // RUN * RUN]
+    rows = samples[:: 1 + samples.size // (RUN * MOST_RUNS + 1), : samples.shape[1] // RUN * RUN]
     runs = rows.astype(np.float64).reshape(-1, RUN)
     runs = runs[np.isfinite(runs).all(1)]
     peaks = runs.max(1)
@@ -81,4 +84,4 @@ def _is_logarithmic(runs: NDArray[np.float64], kind: str) -> bool:
     is_spread = span > 2 * np.median(deviations) and clear_of_zero
     # Integers that are merely near saturation have a dark tail too.
     has_dark_tail = kind == "f" and skew < -0.1 - 1 / len(runs) ** 0.5
-    return bool(is_even and (has_dark_tail or (is_spread and skew < 0.05)))
+    return bool(is_even and (has_dark_tail or (is_spread and skew < 0.4)))

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -32,7 +33,7 @@ class Grid:
         count = len(trace.samples)
         return cls(trace, count // -(-count // MOST_CELLS))
 
-    @property
+    @cached_property
     def cell(self) -> float:
         return self.model.step * len(self.model.samples) / self.width
 

@@ -59,6 +59,8 @@ class SonarRecipe(Recipe):
         self.settings = settings
         self.pieces, count = real_pieces(data["seabed"])
         self.backgrounds = [Background.of(planes[0]) for planes in self.pieces]
+        sides = np.sqrt([planes[0].size for planes in self.pieces])
+        self._chances = sides / sides.sum()  # a large piece comes more often, but drowns no other
         self.taught: list[Taught] = []
         self.counts = {"seabed": count}
         self.network_settings = {"widths": WIDTHS, "streaming": settings.streaming}
@@ -76,7 +78,7 @@ class SonarRecipe(Recipe):
     def sample(self, rng: np.random.Generator) -> Arrays:
         is_real = bool(self.taught) and rng.random() < self.settings.self_training
         if is_real:
-            planes, shares = self.taught[rng.integers(len(self.taught))].example(rng)
+            planes, shares = self._drawn(rng, self.taught).example(rng)
         else:
             planes, labels = self._simulated(rng, self.backgrounds)
             # Each of the network's output pixels is taught the shares of the four that it covers.
@@ -115,7 +117,7 @@ class SonarRecipe(Recipe):
 
     def preview(self) -> Preview:
         rng = np.random.default_rng(VALIDATION_SEED)
-        real = [one[:, :512, :LARGEST] for one in self.pieces[:: 1 + len(self.pieces) // 8]]
+        real = [one[:, :256, :512] for one in self.pieces[:: 1 + len(self.pieces) // 6]]
         pairs = []
         for piece in real or [self._simulated(rng, [])[0] for _ in range(8)]:
             planes = np.pad(piece, [(0, 0), *((0, -n % STRIDE) for n in piece.shape[1:])], "edge")
@@ -131,12 +133,15 @@ class SonarRecipe(Recipe):
     def _planes(self) -> int:
         return 1 + self.network.streaming
 
+    def _drawn(self, rng: np.random.Generator, of_pieces: list[Any]) -> Any:
+        return of_pieces[rng.choice(len(of_pieces), p=self._chances)]
+
     def _simulated(
         self, rng: np.random.Generator, backgrounds: list[Background], pasted: float | None = None
     ) -> Labelled:
         background = None
         if backgrounds and rng.random() < (pasted or self.settings.pasted):
-            background = backgrounds[rng.integers(len(backgrounds))]
+            background = self._drawn(rng, backgrounds)
         if self.network.streaming and rng.random() < self.settings.pings:
             return run_of_pings(rng, background)
         if background:

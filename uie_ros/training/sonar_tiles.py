@@ -17,9 +17,10 @@ from uie_ros.sonar.labels import NOT_SCORED, Label
 SIDE = 160
 LEAD = 64  # seabed before the tile, whose shadows may reach into it
 SMALLEST_TARGET = 30  # pixels
+LARGEST_STONE = 300  # pixels, with its shadow; in a tile, stones are part of the seabed
 SHADOW_GRAIN = 7
 # In a real picture, a broad area under the first level is shadow, and under the second may be.
-UNLIT = (0.33, 0.44)
+UNLIT = (0.31, 0.39)
 
 Labelled = tuple[Field, NDArray[np.uint8]]
 
@@ -41,9 +42,9 @@ class Background:
         spread = 1.5 * np.median(np.abs(smooth - around))
         odd = np.abs(smooth - around) > max(3 * spread, 0.08)
         _, regions, stats, _ = cv2.connectedComponentsWithStats(odd.view(np.uint8))
-        large = odd & (stats[regions, cv2.CC_STAT_AREA] > 160)
+        large = odd & (stats[regions, cv2.CC_STAT_AREA] > LARGEST_STONE)
         broad = cv2.GaussianBlur(np.minimum(echoes, 0.8), (0, 0), 5)
-        labels = NOT_SCORED * cv2.dilate(large.view(np.uint8), np.ones((15, 15), np.uint8))
+        labels = NOT_SCORED * cv2.dilate(large.view(np.uint8), np.ones((11, 11), np.uint8))
         labels[broad < UNLIT[1]] = NOT_SCORED
         labels[broad < UNLIT[0]] = Label.SHADOW
         return cls(echoes, labels)
@@ -52,8 +53,15 @@ class Background:
 def _cast(rng: Generator, seabed: Seabed, objects: int, grazing: float) -> Labelled:
     start = rng.uniform(400, 1500)
     altitude = grazing * start
+    for _ in range(rng.choice([0, 0, 1, 3])):
+        length, centre = (
+            rng.uniform(8, 24),
+            (rng.uniform(12, SIDE - 12), LEAD + rng.uniform(12, SIDE - 12)),
+        )
+        seabed.add_object(rng, centre, length, grazing * length * rng.uniform(0, 0.8), kind="rock")
+    seabed.is_object[:] = False
     for _ in range(objects):
-        length = log_uniform(rng, 20, 85) if rng.random() < 0.92 else rng.uniform(85, 200)
+        length = log_uniform(rng, 28, 90) if rng.random() < 0.92 else rng.uniform(90, 200)
         centre = rng.uniform(0, SIDE), LEAD + rng.uniform(-10, SIDE * 1.1)
         tallest = min(grazing * length * log_uniform(rng, 0.04, 1.7), 0.45 * length)
         seabed.add_object(rng, centre, length, tallest)
@@ -73,7 +81,7 @@ def simulated(rng: Generator, hills: bool) -> Labelled:
         seabed.add_hills(rng, grazing * rng.uniform(0.3, 1))
     elif rng.random() < 0.2:
         seabed.add_ripples(rng, grazing * rng.uniform(0.1, 0.8))
-    if rng.random() < (0.4 if hills else 0.1):
+    if hills and rng.random() < 0.3:
         seabed.add_ledges(rng, grazing)
     if rng.random() < 0.7:
         seabed.add_debris(rng)
@@ -91,7 +99,7 @@ def reverberation(rng: Generator) -> Field:
         water.add_sediments(rng)
     if rng.random() < 0.4:
         water.add_debris(rng)
-    if rng.random() < 0.25:
+    if rng.random() < 0.15:
         water.add_ledges(rng, 0)
     return water.reflectivity[:, :SIDE]
 

@@ -1,0 +1,9 @@
+std_msgs/Header header
+uint32 start_mm
+uint32 length_mm
+float32 port_min_pwr_db
+float32 port_max_pwr_db
+float32 starboard_min_pwr_db
+float32 starboard_max_pwr_db
+uint16[] port_pwr_data
+uint16[] starboard_pwr_data

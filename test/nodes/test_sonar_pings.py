@@ -1,0 +1,138 @@
+"""Each form of ping through the real node. `make test` generates the drivers' message classes."""
+
+import numpy as np
+import pytest
+from nav_msgs.msg import Odometry
+from rclpy.qos import ReliabilityPolicy
+from sensor_msgs.msg import Image, PointCloud2
+from sonar_samples import assert_found, labels_of, metres, survey, with_samples, xtf_bytes
+from std_msgs.msg import Header
+from visualization_msgs.msg import MarkerArray
+
+from uie_ros.io.messages import image_fields, picture_of
+from uie_ros.io.navigation_messages import navigation_fields
+from uie_ros.io.xtf import XtfReader
+from uie_ros.nodes.message_types import message_class, message_of
+
+RAW, TARGETS = survey()
+PINGS = with_samples(RAW, lambda samples: (samples / 60).clip(1, 255).astype(np.uint8))
+ROWS = np.array([np.r_[ping.port.samples[::-1], ping.starboard.samples] for ping in PINGS])
+BOUNDS = {"min_pwr_db": 0.0, "max_pwr_db": 50.0}
+
+
+def header(index):
+    stamp = {"sec": 100 + index // 15, "nanosec": index % 15 * 66_666_666}
+    return message_of(Header, {"stamp": stamp, "frame_id": "odom"})
+
+
+def decibels(trace):
+    return (20 * np.log10(trace.samples, dtype=float) / 50 * 65535).round().astype(int).tolist()
+
+
+def raw_sonar_image(index, side):
+    pixels = {"dtype": 3, "beam_count": 1, "data": side.samples.astype("<i2").tobytes()}
+    return {"sample_rate": 12500.0, "samples_per_beam": 400, "image": pixels}
+
+
+def smarc(index, ping):
+    channels = {"port_channel": ping.port, "starboard_channel": ping.starboard}
+    return {"max_duration": 0.032, **{name: t.samples.tobytes() for name, t in channels.items()}}
+
+
+def omniscan(index, side):
+    return {"length_mm": 24000, "pwr_results": decibels(side), **BOUNDS}
+
+
+def omniscan_pair(index, ping):
+    sides = {"port": ping.port, "starboard": ping.starboard}
+    fields = {f"{side}_{name}": value for side in sides for name, value in BOUNDS.items()}
+    return fields | {"length_mm": 24000} | {f"{s}_pwr_data": decibels(t) for s, t in sides.items()}
+
+
+def resent(index, ping):
+    return image_fields(np.pad(ROWS[index::-1], [(0, 50), (0, 0)])[:50].astype(np.float32))
+
+
+SIDES = ("sonar/port", "sonar/starboard")
+FORMS = {
+    "RawSonarImage": (SIDES, raw_sonar_image, {}),
+    "Sidescan": (["sonar/pings"], smarc, {}),
+    "OmniscanProfile": (SIDES, omniscan, {}),
+    "OmniscanPair": (["sonar/pings"], omniscan_pair, {}),
+    "Image": (["sonar/pings"], lambda at, _: image_fields(ROWS[at : at + 1]), {"range_m": 24}),
+    "Image resent": (["sonar/image_raw"], resent, {"range_m": 24, "resent": True}),
+}
+
+
+def driver_type(name):
+    if name.startswith("Image"):
+        return Image
+    pytest.importorskip("side_scan_test_msgs", reason="building it needs CMake and a compiler")
+    return message_class(f"side_scan_test_msgs/{name}")
+
+
+def points(clouds):
+    kinds = {5: "<i4", 7: "<f4", 8: "<f8"}
+    return [
+        point
+        for cloud in clouds
+        for point in np.frombuffer(cloud.data, [(f.name, kinds[f.datatype]) for f in cloud.fields])
+    ]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_every_row_and_located_contacts(rig, segment, form):
+    kind, (inputs, fields_of, settings) = driver_type(form), FORMS[form]
+    rig.start("sonar_node", **settings)
+    rows, overlays = rig.listen("sonar/labels", depth=1000), rig.listen("sonar/overlay")
+    clouds, markers = (
+        rig.listen("sonar/contacts", PointCloud2),
+        rig.listen("sonar/markers", MarkerArray),
+    )
+    odometry, *sonar = (
+        rig.offer(t, k) for t, k in [("odom", Odometry), *((t, kind) for t in inputs)]
+    )
+    for index, ping in enumerate(PINGS):
+        if not index % 5:
+            fields = navigation_fields(ping)["odom"][1]
+            odometry.publish(message_of(Odometry, {"header": header(index), **fields}))
+        for publisher, part in zip(sonar, ping.traces if len(sonar) == 2 else [ping], strict=True):
+            publisher.publish(message_of(kind, {"header": header(index), **fields_of(index, part)}))
+        rig.pause(0.002)
+    rig.until(lambda: len(rows) == len(PINGS) and len(points(clouds)) >= len(TARGETS) and markers)
+    assert [row.header for row in rows] == [header(index) for index in range(len(PINGS))]
+    assert (
+        np.vstack([picture_of(row) for row in rows]) == labels_of(segment, PINGS)
+    ).mean() > 0.9995
+    assert_found([(point["x"], point["y"]) for point in points(clouds)], TARGETS)
+    assert {one.header.frame_id for one in [*clouds, *markers[0].markers]} == {"odom"}
+    assert picture_of(overlays[-1]).shape == (512, 1024, 3)
+
+
+def test_a_silent_side_and_a_bad_ping_on_a_best_effort_driver(rig):
+    kind = driver_type("RawSonarImage")
+    rig.start("sonar_node")
+    rows, clouds = rig.listen("sonar/labels", depth=1000), rig.listen("sonar/contacts", PointCloud2)
+    sonar = rig.offer("sonar/starboard", kind, ReliabilityPolicy.BEST_EFFORT)
+    for index, ping in enumerate(PINGS):
+        fields = raw_sonar_image(index, ping.starboard) | {"samples_per_beam": 400 + (index == 9)}
+        sonar.publish(message_of(kind, {"header": header(index), **fields}))
+        rig.pause(0.005)
+    rig.until(lambda: len(rows) == len(PINGS) - 1 and clouds and rig.health()["dropped"] == "1")
+    assert "height_m" in points(clouds)[0].dtype.names
+    assert "x" not in points(clouds)[0].dtype.names
+
+
+def test_a_replayed_xtf_gives_the_files_own_labels_and_places(rig, segment, tmp_path):
+    path = tmp_path / "line.xtf"
+    path.write_bytes(xtf_bytes(with_samples(RAW, lambda samples: samples[:350], np.s_[120:])))
+    rig.start("sonar_node")
+    rows, clouds = rig.listen("sonar/labels", depth=1000), rig.listen("sonar/contacts", PointCloud2)
+    rig.until(rig.health)
+    rig.start("replay_node", source=str(path), rate=8)
+    rig.until(lambda: len(rows) == len(RAW) and len(points(clouds)) >= len(TARGETS))
+    offline = [ping for part in segment.line().run(XtfReader(path)) for ping in part.pings]
+    assert [bytes(row.data) for row in rows] == [ping.row().tobytes() for ping in offline]
+    assert_found(
+        [metres(point["longitude"], point["latitude"]) for point in points(clouds)], TARGETS
+    )
