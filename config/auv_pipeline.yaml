@@ -10,6 +10,10 @@
     native: false     # run a GAN on every pixel; far slower
     threads: 0        # the most CPU threads to use; 0 means one a core
     jpeg_quality: 90  # of image_enhanced/compressed; changes live
+    preview_hz: 5.0   # JPEGs for the topside; 0 sends none. These four change live
+    preview_width: 640
+    preview_quality: 60
+    preview_kbit_s: 900.0
 
 /**/sonar_node:
   ros__parameters:
@@ -26,6 +30,10 @@
     mount_yaw_deg: 0.0
     threads: 0
     queue: 100        # waterfalls that may wait; past it the oldest is dropped and counted
+    preview_hz: 5.0
+    preview_width: 640
+    preview_quality: 60
+    preview_kbit_s: 900.0
 
 /**/replay_node:
   ros__parameters:

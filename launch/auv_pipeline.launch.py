@@ -35,6 +35,7 @@ ARGUMENTS = {
     "params_file": (str(CONFIG / "auv_pipeline.yaml"), "The nodes' parameters."),
     "namespace": ("", "The namespace of the nodes and of relative topics."),
     "use_sim_time": ("false", "Follow /clock."),
+    "respawn": ("true", "Start a processing node again if it ends."),
     "replay": ("", "A bag, video, XTF file, picture or folder to play on the input topics."),
     "rviz": ("false", "Show the pipeline in RViz."),
     "fixed_frame": ("", "RViz's frame. Empty: odom, or sonar_enu with an XTF or a fix_topic."),
@@ -51,8 +52,9 @@ def generate_launch_description() -> LaunchDescription:
 
 def _actions(context: LaunchContext) -> list[Any]:
     given = context.launch_configurations
-    camera, sonar, rviz, sim_time = (
-        coerce_to_type(given[name], bool) for name in ("camera", "sonar", "rviz", "use_sim_time")
+    camera, sonar, rviz, sim_time, respawn = (
+        coerce_to_type(given[name], bool)
+        for name in ("camera", "sonar", "rviz", "use_sim_time", "respawn")
     )
     params_file = Path(given["params_file"]).expanduser()
     if not params_file.is_file():  # launch_ros would only warn, and run on the defaults
@@ -69,6 +71,8 @@ def _actions(context: LaunchContext) -> list[Any]:
             parameters=[str(params_file), {"use_sim_time": sim_time, **chosen}],
             remappings=inputs,
             output="screen",
+            respawn=respawn and executable != "replay_node",
+            respawn_delay=1.0,
         )
 
     settings = profile_settings(context.environment)

@@ -80,6 +80,14 @@ NATIVE = Parameter(
 JPEG_QUALITY = Parameter(
     "jpeg_quality", 90, "Quality of the enhanced /compressed topic.", (1, 100), live=True
 )
+PREVIEW = PREVIEW_HZ, PREVIEW_WIDTH, PREVIEW_QUALITY, PREVIEW_KBIT_S = (
+    Parameter("preview_hz", 5.0, "The most previews a second; 0 sends none.", (0, 60), live=True),
+    Parameter("preview_width", 640, "The preview's longer side, at most.", (16, 4096), live=True),
+    Parameter("preview_quality", 60, "The preview's JPEG quality.", (1, 100), live=True),
+    Parameter(
+        "preview_kbit_s", 900.0, "The previews' mean rate stays under this.", (1, 1e5), live=True
+    ),
+)
 
 SONAR_MODEL = Parameter("model", "sonar_fcn", "A shipped sonar model, or the path of a bundle.")
 METHOD = Parameter(
@@ -147,9 +155,9 @@ CLOCK = Parameter(
 BAG_CAMERA = Parameter("bag_camera", "", "The bag's camera topic to play. Empty: the first found.")
 BAG_SONAR = TextList("bag_sonar", "", "The bag's side-scan topics to play. Empty: those found.")
 
-ENHANCER_NODE = (MODEL, BACKEND, STRENGTH, CONTRAST, NATIVE, THREADS, JPEG_QUALITY)
+ENHANCER_NODE = (MODEL, BACKEND, STRENGTH, CONTRAST, NATIVE, THREADS, JPEG_QUALITY, *PREVIEW)
 SONAR_NODE = (
     *(METHOD, SONAR_MODEL, BACKEND, LAYOUT, SCALE, RANGE_M, RESENT, AXES),
-    *(*MOUNTING, THREADS, QUEUE),
+    *(*MOUNTING, THREADS, QUEUE, *PREVIEW),
 )
 REPLAY_NODE = (SOURCE, KIND, RATE, LOOP, SUBSCRIBERS, STILL_HZ, CLOCK, BAG_CAMERA, BAG_SONAR)

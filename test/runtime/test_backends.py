@@ -61,3 +61,22 @@ def test_a_gpu_that_computes_wrongly_is_not_used(monkeypatch, kind, error):
     assert "differs from the CPU's result" in chosen.reason
     with pytest.raises(UieError, match="differs from the CPU's result"):
         Enhancer(backend="cuda")
+
+
+@pytest.mark.parametrize("kind", ["camera", "pass"])
+def test_only_auto_goes_on_with_the_next_backend_when_one_fails(monkeypatch, caplog, kind):
+    broken = []
+
+    def failing(bundle):
+        runner = TorchRunner(bundle, "cpu")
+        return lambda inputs: 1 / 0 if bundle.kind in broken else runner(inputs)
+
+    use_as_cuda(monkeypatch, failing)
+    auto, named = Enhancer(), Enhancer(backend="cuda")
+    before = auto(frame())
+    broken.append(kind)
+    assert max(gap(auto(frame()), before) for _ in range(2)) <= 1
+    assert (auto.backend.name, auto.backend.failures) == ("cpu", 1)
+    assert "cuda failed while running: division by zero" in caplog.text
+    with pytest.raises(ZeroDivisionError):
+        named(frame())

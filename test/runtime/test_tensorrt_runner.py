@@ -7,8 +7,12 @@ import ctypes
 import enum
 import importlib
 import re
+import resource
 import shutil
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,8 +20,9 @@ import numpy as np
 import pytest
 from samples import frame, gap
 
-from uie_ros import Enhancer, runtime
-from uie_ros.runtime import engines
+from uie_ros import Enhancer, Segmenter, runtime
+from uie_ros.live import traps
+from uie_ros.runtime import backends, engines
 from uie_ros.runtime.bundle import OUTPUT, open_bundle
 from uie_ros.runtime.cpu import CpuRunner
 from uie_ros.runtime.export import export_engines
@@ -100,9 +105,11 @@ class Engine:
 @pytest.fixture
 def gpu(monkeypatch, tmp_path):
     cuda = Cuda()
-    state = SimpleNamespace(cuda=cuda, built=[], driver="540")
+    state = SimpleNamespace(cuda=cuda, built=[], driver="540", may_build=threading.Event())
+    state.may_build.set()
 
     def build(trt, bundle):
+        state.may_build.wait()
         state.built.append(bundle.name)
         return f"{state.driver} {bundle.name}".encode()
 
@@ -129,8 +136,7 @@ def gpu(monkeypatch, tmp_path):
 
 
 def test_new_sizes_need_no_build_and_memory_is_given_back(gpu):
-    enhance = Enhancer()
-    assert enhance.backend.name == "tensorrt"
+    enhance = Enhancer(backend="tensorrt")
     frames = [frame(size=size) for size in [(64, 48), (2100, 40), (320, 200), (64, 48)]]
     results = [enhance(picture) for picture in frames]
     assert max(map(gap, results, map(Enhancer(backend="cpu"), frames))) <= 1
@@ -185,3 +191,47 @@ def test_the_calls_exist_in_nvidias_modules():
     )
     assert len(calls) > 20
     assert [call for call in calls if not hasattr(owners[call[0]], call[1])] == []
+
+
+def test_frames_flow_on_the_cpu_while_an_engine_builds(gpu, monkeypatch):
+    monkeypatch.setattr(backends, "PATIENCE_S", 0.01)
+    gpu.may_build.clear()
+    enhance = Enhancer(wait=False)
+    meanwhile = enhance(frame())
+    assert (enhance.backend.name, gpu.built) == ("cpu", [])
+    gpu.may_build.set()
+    deadline = time.monotonic() + 60
+    while enhance.backend.name != "tensorrt" and time.monotonic() < deadline:
+        assert gap(enhance(frame()), meanwhile) <= 1
+    assert set(enhance.backend.runners) == {"camera", "pass"}
+    assert Enhancer(backend="tensorrt", wait=False).backend.name == "tensorrt"
+
+
+def test_two_nodes_build_one_engine_once(gpu):
+    gpu.may_build.clear()
+    with ThreadPoolExecutor() as pool:
+        nodes = [pool.submit(Segmenter, backend="tensorrt") for _ in range(2)]
+        time.sleep(0.3)
+        gpu.may_build.set()
+    assert [node.result().backend.name for node in nodes] == ["tensorrt"] * 2
+    assert gpu.built == ["sonar_fcn"]
+
+
+def test_a_full_disk_does_not_stop_a_dive(gpu, caplog):
+    (path,) = export_engines(["sonar_fcn"])
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    path.unlink()
+    resource.setrlimit(resource.RLIMIT_FSIZE, (8, limits[1]))
+    try:
+        segment = Segmenter()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (segment.backend.name, path.exists()) == ("tensorrt", False)
+    assert "cannot keep the engine" in caplog.text
+
+
+def test_the_doctor_spots_an_engine_of_another_tensorrt(gpu):
+    list(export_engines(["sonar_fcn"]))
+    assert list(traps.stale_engines()) == []
+    gpu.trt.__version__ = "11.0"
+    assert [one.subject for one in traps.stale_engines()] == ["engine of sonar_fcn"]

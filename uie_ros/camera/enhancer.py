@@ -18,7 +18,7 @@ from uie_ros.camera.native import run_native
 from uie_ros.camera.smoothing import Smoother
 from uie_ros.camera.survey import Survey, take_survey
 from uie_ros.errors import InputError
-from uie_ros.runtime.backends import open_backend
+from uie_ros.runtime.backends import Backend
 from uie_ros.runtime.bundle import PASS, open_bundle
 from uie_ros.runtime.threads import thread_count
 
@@ -41,6 +41,7 @@ class Enhancer:
         *,
         native: bool = parameters.NATIVE.default,
         threads: int = parameters.THREADS.default,
+        wait: bool = True,
     ) -> None:
         self.strength = parameters.STRENGTH.check(strength)
         self.contrast = parameters.CONTRAST.check(contrast)
@@ -50,7 +51,9 @@ class Enhancer:
         # On a thumbnail, a network ends before a second thread has woken.
         graph_threads = self.threads if self._native else 1
         on_gpu = [open_bundle(PASS)]
-        self.backend = open_backend(backend, self.bundle, on_gpu=on_gpu, threads=graph_threads)
+        self.backend = Backend(
+            backend, self.bundle, on_gpu=on_gpu, threads=graph_threads, wait=wait
+        )
         self._smoother = Smoother()
         self._bars = Bars()
 

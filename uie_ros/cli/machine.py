@@ -1,5 +1,6 @@
 """The commands that try the package on this machine."""
 
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,10 @@ import typer
 
 from uie_ros import parameters
 from uie_ros.cli.options import Backend, Model, SonarModel, app, option, output_option
+
+
+class Interface(str, Enum):
+    PYTHON, COMMAND, NODE = "python", "command", "node"
 
 
 @app.command(epilog="Example: uie demo dive.mp4 sonar_tiles/")
@@ -39,15 +44,25 @@ def bench(
     ] = None,
     model: Model = parameters.MODEL.default,
     sonar_model: SonarModel = parameters.SONAR_MODEL.default,
+    method: Annotated[str, option(parameters.METHOD)] = parameters.METHOD.default,
+    through: Annotated[
+        list[Interface] | None,
+        typer.Option(help="What to time; repeat it for more. Default: python."),
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Every shipped model and method, through all three.")
+    ] = False,
     rounds: Annotated[int, typer.Option(min=1, help="Times that each frame is timed.")] = 8,
 ) -> None:
-    """Time whole calls beside their baselines."""
+    """Time calls, commands and nodes beside their baselines."""
     from uie_ros.cli.display import print_table, progress
-    from uie_ros.offline.bench import benchmark
+    from uie_ros.live.benchmark import benchmark
 
+    interfaces = [one.value for one in through or (Interface if everything else [Interface.PYTHON])]
+    chosen = None if everything else (model, method)
     lines = []
     with progress("timing") as report:
-        for row in benchmark(model, sonar_model, source, rounds):
+        for row in benchmark(interfaces, chosen, sonar_model, source, rounds):
             ours, theirs = (f"{ms:.2f}" if ms else "" for ms in (row.ours_ms, row.baseline_ms))
             ratio = (
                 f"{row.baseline_ms / row.ours_ms:.1f}x" if row.baseline_ms and row.ours_ms else ""

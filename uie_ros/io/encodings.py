@@ -7,13 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
+from uie_ros.parameters import MOST_PIXELS
+
+# BT.601 at video levels, as OpenCV has it for the other YUV forms.
+YUV_TO_RGB = np.array([[1.164, 0, 1.596], [1.164, -0.391, -0.813], [1.164, 2.018, 0]])
 
 
 class Encoding(NamedTuple):
     kind: str  # NumPy's name for one value
     values: int  # to a pixel, in the first plane
     to_rgb: int | None = None
-    planes: float = 1  # rows of data to a row of the picture
+    chroma: int = 0  # where colour has a plane of its own: how many rows share one of its rows
 
 
 def _family(name: str, values: int, to_rgb: int | None = None) -> dict[str, Encoding]:
@@ -33,8 +37,9 @@ ENCODINGS = {
     **_family("bayer_grbg", 1, cv2.COLOR_BayerGB2RGB),
     **dict.fromkeys(("yuv422", "uyvy"), Encoding("u1", 2, cv2.COLOR_YUV2RGB_UYVY)),
     **dict.fromkeys(("yuv422_yuy2", "yuyv"), Encoding("u1", 2, cv2.COLOR_YUV2RGB_YUY2)),
-    "nv12": Encoding("u1", 1, cv2.COLOR_YUV2RGB_NV12, 1.5),
-    "nv21": Encoding("u1", 1, cv2.COLOR_YUV2RGB_NV21, 1.5),
+    "nv12": Encoding("u1", 1, cv2.COLOR_YUV2RGB_NV12, 2),
+    "nv21": Encoding("u1", 1, cv2.COLOR_YUV2RGB_NV21, 2),
+    "nv24": Encoding("u1", 1, None, 1),
     # OpenCV's own types are by custom BGR.
     "8UC1": Encoding("u1", 1),
     "8UC3": Encoding("u1", 3, cv2.COLOR_BGR2RGB),
@@ -55,16 +60,38 @@ def decode_raw(image: Any) -> NDArray[Any]:
     name, height, width, size = image.encoding, image.height, image.width, len(image.data)
     if not (encoding := ENCODINGS.get(name) or MEASUREMENTS.get(name)):
         raise InputError(f"the encoding '{name}' is not one of {', '.join(ENCODINGS)}")
+    if height * width > MOST_PIXELS:
+        raise InputError(f"a {width}x{height} image is past the limit of {MOST_PIXELS:,} pixels")
     kind = np.dtype((">" if image.is_bigendian else "<") + encoding.kind)
-    row_size, rows = width * encoding.values * kind.itemsize, int(height * encoding.planes)
+    row_size = width * encoding.values * kind.itemsize
     step = image.step or row_size
-    refusal = f"{size} bytes do not make a {width}x{height} {name} image with step {step}"
-    if not height or not width or step < row_size or size != rows * step:
-        raise InputError(refusal)
-    octets = np.frombuffer(image.data, np.uint8).reshape(rows, step)[:, :row_size]
-    values = octets.view(kind).astype(encoding.kind, copy=False)
-    picture = values if encoding.values == 1 else values.reshape(rows, width, -1)
-    try:
-        return picture if encoding.to_rgb is None else cv2.cvtColor(picture, encoding.to_rgb)
-    except cv2.error:  # odd sides, where pixels share their colour
-        raise InputError(refusal) from None
+    refusal = InputError(
+        f"{size} bytes do not make a {width}x{height} {name} image with step {step}"
+    )
+    if encoding.chroma and size == height * step:  # the driver spread both planes over `step`
+        step = width
+    if not height or not width or step < row_size or size < height * step:
+        raise refusal
+    octets, rest = np.split(np.frombuffer(image.data, np.uint8), [height * step])
+    rows = octets.reshape(height, step)[:, :row_size]
+    if encoding.chroma:
+        colour_rows, colour_size = -(-height // encoding.chroma), 2 * -(-width // encoding.chroma)
+        if len(rest) % colour_rows or len(rest) < colour_rows * colour_size:
+            raise refusal
+        return _of_planes(rows, rest.reshape(colour_rows, -1)[:, :colour_size], encoding.to_rgb)
+    if len(rest):
+        raise refusal
+    values = (rows if kind.itemsize == 1 else rows.view(kind)).astype(encoding.kind, copy=False)
+    picture = values if encoding.values == 1 else values.reshape(height, width, -1)
+    if encoding.values == 2 and width % 2:  # the last pixel borrows the half that it lacks
+        picture = np.pad(picture, [(0, 0), (0, 1), (0, 0)], "reflect")
+    return picture if encoding.to_rgb is None else cv2.cvtColor(picture, encoding.to_rgb)[:, :width]
+
+
+def _of_planes(light: NDArray[Any], colour: NDArray[Any], to_rgb: int | None) -> NDArray[Any]:
+    height, width = light.shape
+    if to_rgb is None:
+        yuv = np.dstack([np.maximum(light, 16), colour.reshape(height, width, 2)])
+        return cv2.transform(yuv, np.c_[YUV_TO_RGB, -YUV_TO_RGB @ (16, 128, 128)])
+    even = np.pad(light, [(0, height % 2), (0, width % 2)], "edge")
+    return cv2.cvtColor(np.vstack([even, colour]), to_rgb)[:height, :width]

@@ -1,7 +1,6 @@
 """`uie demo`: recordings played through the real nodes, on this machine only."""
 
 import logging
-import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,18 +13,16 @@ from typing import Any, NamedTuple
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
-from rclpy.signals import SignalHandlerOptions
 
 from uie_ros.errors import InputError, UieError
 from uie_ros.io import topics
 from uie_ros.io.atomic import check_outputs
-from uie_ros.io.dds import profile_settings
 from uie_ros.io.images import write_image
 from uie_ros.io.recordings import Recording, kind_of
 from uie_ros.io.sonar_sources import is_xtf
 from uie_ros.io.video import write_video
 from uie_ros.io.xtf import XtfReader
-from uie_ros.live.isolation import isolated_environment
+from uie_ros.live.isolated_node import isolated_node
 from uie_ros.live.pictures import Picture, fitted_size, sheet, side_by_side
 from uie_ros.live.processes import NodeProcess, node_process
 from uie_ros.live.watch import Watch
@@ -126,7 +123,7 @@ def run_demo(
         inputs = [path for recording in recordings.values() for path in recording.files]
         check_outputs(outputs.values(), inputs, overwrite=True)
 
-        node = running.enter_context(_isolated_node(scratch))
+        node = running.enter_context(isolated_node("demo", scratch))
         health = _follow_diagnostics(node)
         watches, workers = {}, []
         logger.info("starting the nodes; the first start compiles their kernels")
@@ -166,20 +163,6 @@ def _recording(kind: str, paths: Sequence[Path]) -> _Contents:
         return _Contents(paths, sum(XtfReader(path).length for path in paths))
     recording = Recording(paths, 1)
     return _Contents(recording.files, recording.length)
-
-
-@contextmanager
-def _isolated_node(scratch: Path) -> Iterator[Node]:
-    environment = isolated_environment(os.environ, scratch)
-    os.environ.clear()
-    os.environ.update(environment | profile_settings(environment))
-    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-    node = Node("demo")
-    try:
-        yield node
-    finally:
-        node.destroy_node()
-        rclpy.try_shutdown()
 
 
 def _follow_diagnostics(node: Node) -> dict[str, dict[str, str]]:

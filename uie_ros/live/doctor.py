@@ -6,17 +6,11 @@ import os
 import platform
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
 
 from uie_ros import parameters
 from uie_ros.errors import UieError
-
-
-class Finding(NamedTuple):
-    subject: str
-    state: str  # ok, absent (optional) or FAULT (the pipeline cannot run)
-    detail: str
-
+from uie_ros.live import traps
+from uie_ros.live.traps import Finding
 
 # Module, whether inference needs it, and how to get it.
 LIBRARIES = (
@@ -24,6 +18,7 @@ LIBRARIES = (
     ("cv2", True, "pip install opencv-python-headless, or apt install python3-opencv"),
     ("numba", True, "pip install numba"),
     ("av", False, "video files need it: pip install av"),
+    ("pyproj", False, "contacts from a NavSatFix or an XTF need it: pip install pyproj"),
     ("rclpy", False, "the nodes need it: source ROS 2, or install the extra [ros]"),
     ("launch_ros", False, "ros2 launch needs it: source ROS 2"),
     ("torch", False, "uie train and the cuda backend need it: install the extra [train]"),
@@ -34,8 +29,11 @@ def examine() -> Iterator[Finding]:
     yield Finding("python", "ok", f"{platform.python_version()} on {platform.machine()}")
     for module, needed, advice in LIBRARIES:
         yield _attempt(module, partial(_version, module, advice), needed)
+    yield from traps.numpy_beside_opencv()
     if importlib.util.find_spec("rclpy"):
         yield Finding("ROS domain", "ok", os.environ.get("ROS_DOMAIN_ID", "0"))
+        yield from traps.dds_buffers(os.environ)
+    yield from traps.stale_engines()  # before a backend builds them again
     for backend in ("tensorrt", "cuda", "cpu"):
         yield _attempt(f"backend {backend}", partial(_backend, backend), needed=False)
     yield _attempt("camera", _camera, needed=True)

@@ -33,6 +33,9 @@ class Input:
         if wanted := self._wanted():
             self._subscribe(wanted)
 
+    def has_publisher(self) -> bool:
+        return bool(self._wanted())
+
     def _wanted(self) -> set[Offer]:
         return self._offer(self.topic)
 

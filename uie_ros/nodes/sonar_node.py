@@ -8,6 +8,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from uie_ros import parameters
 from uie_ros.io import topics
+from uie_ros.io.messages import picture_of
 from uie_ros.io.sonar_stage import OUTPUT_TYPES, SonarOptions, SonarStage
 from uie_ros.nodes.inputs import ImageInput, Input
 from uie_ros.nodes.message_types import message_class, message_of
@@ -19,7 +20,6 @@ from uie_ros.sonar.segmenter import Segmenter
 MOST_PINGS = 10_000  # that may wait: minutes of them
 KEPT_CONTACTS = 1000  # for an RViz that starts late
 KEPT_ROWS = 1000  # for a subscriber that lags
-TICK_S = 0.1
 
 
 class SonarNode(ProcessingNode):
@@ -32,6 +32,7 @@ class SonarNode(ProcessingNode):
             self.setting(parameters.LAYOUT),
             scale=self.setting(parameters.SCALE),
             threads=self.setting(parameters.THREADS),
+            wait=False,
         )
         segment.warm_up()
         mounting = Mounting(*map(self.setting, parameters.MOUNTING))
@@ -53,7 +54,9 @@ class SonarNode(ProcessingNode):
             topic: self.create_publisher(message_class(kind), topic, qos.get(topic, self._queue))
             for topic, kind in OUTPUT_TYPES.items()
         }
-        self.start(self._process, self._queue, segment.bundle, segment.backend)
+        self.start(
+            self._process, self._queue, segment.bundle, segment.backend, topics.SONAR_PREVIEW
+        )
         for topic in topics.NAVIGATION:
             self.follow(
                 Input(self, topic, MOST_PINGS, partial(self._stage.navigation.take, topic)),
@@ -63,15 +66,16 @@ class SonarNode(ProcessingNode):
             kind = ImageInput if topic == topics.SONAR else Input
             depth = self._queue if topic == topics.SONAR else MOST_PINGS
             self.follow(kind(self, topic, depth, partial(self._receive, topic, depth)))
-        self.every(TICK_S, self._tick)
 
     def _is_wanted(self, topic: str) -> bool:
-        return self._outputs[topic].get_subscription_count() > 0
+        is_previewed = topic == topics.OVERLAY and self.preview.is_wanted()
+        return is_previewed or self._outputs[topic].get_subscription_count() > 0
 
     def _receive(self, topic: str, depth: int, message: Any) -> None:
         self.worker.submit((topic, message, time.monotonic()), depth)
 
-    def _tick(self) -> None:
+    def look(self) -> None:
+        super().look()
         if self._stage.is_due(now_s := time.monotonic()):
             self.worker.when_idle(lambda: self._publish(self._stage.tick(now_s)))
 
@@ -81,7 +85,9 @@ class SonarNode(ProcessingNode):
     def _publish(self, outputs: list[Any]) -> None:
         for topic, fields in outputs:
             publisher = self._outputs[topic]
-            publisher.publish(message_of(publisher.msg_type, fields))
+            publisher.publish(message := message_of(publisher.msg_type, fields))
+            if topic == topics.OVERLAY:
+                self.preview.offer(message.header, partial(picture_of, message))
 
 
 def main() -> None:

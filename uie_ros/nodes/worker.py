@@ -21,7 +21,7 @@ class Worker:
 
     def __init__(self, process: Callable[[Any], None], depth: int) -> None:
         self.received = self.processed = 0
-        self.busy_s = 0.0
+        self.busy_s = self.latency_s = 0.0  # totals; the latter from each arrival
         self._process = process
         self._queue: deque[Any] = deque()
         self._depth = depth
@@ -39,7 +39,7 @@ class Worker:
             if len(self._queue) >= (depth or self._depth):
                 self._queue.popleft()
                 self._drop(OVERTAKEN)
-            self._queue.append(message)
+            self._queue.append((message, time.monotonic()))
             self._changed.notify()
 
     def when_idle(self, chore: Callable[[], None]) -> None:
@@ -47,6 +47,9 @@ class Worker:
         with self._changed:
             self._chore = chore
             self._changed.notify()
+
+    def is_behind(self) -> bool:
+        return bool(self._queue)
 
     def drops(self) -> dict[str, int]:
         with self._changed:
@@ -65,15 +68,17 @@ class Worker:
                 if self._stopping:
                     return
                 chore, self._chore = None if self._queue else self._chore, None
-                message = None if chore else self._queue.popleft()
+                message, arrived = (None, 0.0) if chore else self._queue.popleft()
             started = time.monotonic()
             try:
                 chore() if chore else self._process(message)
             except Exception as error:
                 self._drop(str(error) if isinstance(error, UieError) else repr(error))
             else:
-                self.busy_s += time.monotonic() - started
-                self.processed += not chore
+                if not chore:
+                    self.busy_s += time.monotonic() - started
+                    self.latency_s += time.monotonic() - arrived
+                    self.processed += 1
 
     def _drop(self, cause: str) -> None:
         kind = re.sub(r"\b\d[\dx]*\b", "N", cause)  # sizes differ from one bad frame to the next

@@ -1,9 +1,11 @@
 """Choosing a backend. Each one turns a bundle into a runner: named arrays in, one array out."""
 
 import logging
+import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,34 +17,117 @@ from uie_ros.runtime.gpu import require_driver
 
 Runner = Callable[[Arrays], NDArray[Any]]
 PREFERENCE = ("tensorrt", "cuda", "cpu")
+PATIENCE_S = 5.0  # enough to load an engine that is already built
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Backend:
+class Loaded(NamedTuple):
     name: str
     reason: str
     runners: dict[str, Runner]  # by the kind of their bundles
 
 
-def open_backend(
-    wanted: str, model: Bundle, *, on_gpu: Sequence[Bundle] = (), threads: int = 1
-) -> Backend:
-    """Load `model` on the wanted backend, and `on_gpu` too unless that is `cpu`."""
-    refusals = []
-    for name in PREFERENCE if BACKEND.check(wanted) == "auto" else (wanted,):
-        bundles = [model] if name == "cpu" else [model, *on_gpu]
+class Backend:
+    """`model` on the wanted backend, and `on_gpu` too unless that is `cpu`.
+
+    Only `auto` ever moves: on to the next backend when one fails, and, without `wait`, from the
+    CPU to a backend that was slow to load, as one is that has an engine to build.
+    """
+
+    def __init__(
+        self,
+        wanted: str,
+        model: Bundle,
+        *,
+        on_gpu: Sequence[Bundle] = (),
+        threads: int = 1,
+        wait: bool = True,
+    ) -> None:
+        self._bundles, self._threads = [model, *on_gpu], threads
+        self._is_auto = BACKEND.check(wanted) == "auto"
+        self._moving, self._loaded = threading.Lock(), Loaded("", "", {})
+        self.failures = 0
+        if wait or not self._is_auto:
+            self._use(self._first_of(PREFERENCE if self._is_auto else (wanted,), []))
+        else:
+            self._load_meanwhile()
+
+    @property
+    def name(self) -> str:
+        return self._loaded.name
+
+    @property
+    def reason(self) -> str:
+        return self._loaded.reason
+
+    @property
+    def runners(self) -> dict[str, Runner]:
+        """With `auto`, a runner that is kept follows the moves."""
+        if not self._is_auto:
+            return self._loaded.runners
+        return {kind: partial(self._run, kind) for kind in self._loaded.runners}
+
+    def _run(self, kind: str, inputs: Arrays) -> NDArray[Any]:
+        loaded = self._loaded
+        if kind not in loaded.runners:  # the CPU has taken over in the middle of a frame
+            bundle = next(one for one in self._bundles if one.kind == kind)
+            return _load("cpu", bundle, self._threads)(inputs)
         try:
-            runners = {bundle.kind: load_checked(name, bundle, threads) for bundle in bundles}
-        except BackendError as error:
-            refusals.append(str(error))
-            continue
-        reason = "; ".join(refusals) or ("the first choice" if wanted == "auto" else "as asked")
-        logger.info("%s runs on %s (%s)", model.name, name, reason)
-        return Backend(name, reason, runners)
-    advice = "" if wanted == "auto" else ". Use the backend auto or cpu, or see `uie doctor`"
-    raise BackendError("; ".join(refusals) + advice)
+            return loaded.runners[kind](inputs)
+        except Exception as error:  # drivers and their bindings raise every kind
+            if loaded.name == PREFERENCE[-1]:
+                raise
+            self._leave(loaded, f"{loaded.name} failed while running: {_one_line(error)}")
+        return self._run(kind, inputs)
+
+    def _leave(self, failed: Loaded, cause: str) -> None:
+        with self._moving:
+            if self._loaded is failed:  # and no other thread has moved on already
+                logger.warning("%s; going on with the next backend", cause)
+                self.failures += 1
+                self._use(self._first_of(PREFERENCE[PREFERENCE.index(failed.name) + 1 :], [cause]))
+
+    def _load_meanwhile(self) -> None:
+        refusals: list[str] = []
+
+        def load_gpu() -> None:
+            with suppress(BackendError):
+                loaded = self._first_of(PREFERENCE[:-1], refusals)
+                with self._moving:
+                    self._use(loaded)
+                return
+            with self._moving:
+                self._loaded = self._loaded._replace(reason="; ".join(refusals))
+
+        loader = threading.Thread(target=load_gpu, daemon=True)
+        loader.start()
+        loader.join(PATIENCE_S)
+        with self._moving:
+            if not self.name:
+                causes = ["until a GPU backend has loaded"] if loader.is_alive() else refusals
+                self._use(self._first_of(PREFERENCE[-1:], causes))
+
+    def _first_of(self, names: Sequence[str], refusals: list[str]) -> Loaded:
+        for name in names:
+            bundles = self._bundles[:1] if name == "cpu" else self._bundles
+            try:
+                runners = {one.kind: load_checked(name, one, self._threads) for one in bundles}
+            except BackendError as error:
+                refusals.append(str(error))
+                continue
+            plain = "the first choice" if self._is_auto else "as asked"
+            return Loaded(name, "; ".join(refusals) or plain, runners)
+        advice = "" if self._is_auto else ". Use the backend auto or cpu, or see `uie doctor`"
+        raise BackendError("; ".join(refusals) + advice)
+
+    def _use(self, loaded: Loaded) -> None:
+        self._loaded = loaded
+        logger.info("%s runs on %s (%s)", self._bundles[0].name, loaded.name, loaded.reason)
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split())
 
 
 def load_checked(backend: str, bundle: Bundle, threads: int = 1) -> Runner:
@@ -53,7 +138,7 @@ def load_checked(backend: str, bundle: Bundle, threads: int = 1) -> Runner:
     except ModuleNotFoundError as error:
         raise BackendError(f"{backend}: the module {error.name} is not installed") from error
     except Exception as error:  # drivers and their bindings raise every kind
-        raise BackendError(f"{backend}: {' '.join(str(error).split())}") from error
+        raise BackendError(f"{backend}: {_one_line(error)}") from error
     return runner
 
 

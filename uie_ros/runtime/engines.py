@@ -1,11 +1,13 @@
 """Building TensorRT engines from ONNX, and keeping them."""
 
+import fcntl
 import hashlib
 import json
 import logging
 import os
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -56,23 +58,37 @@ def engine_path(bundle: Bundle, gpu: str, version: str) -> Path:
     )
 
 
-def cached_engine(path: Path, build: Callable[[], bytes], load: Callable[[bytes], Any]) -> Any:
-    """The engine stored at `path`, or a new one if that is missing, cut off or stale.
-
-    The file starts with its checksum: TensorRT does not promise to survive a damaged plan.
-    """
+def stored_plan(path: Path) -> bytes | None:
+    """The file starts with its checksum: TensorRT does not promise to survive a damaged plan."""
     stored = path.read_bytes() if os.access(path, os.R_OK) else b""
     checksum, plan = stored[:CHECKSUM_BYTES], stored[CHECKSUM_BYTES:]
-    if checksum == hashlib.sha256(plan).digest() and (engine := load(plan)) is not None:
+    return plan if checksum == hashlib.sha256(plan).digest() else None
+
+
+def cached_engine(path: Path, build: Callable[[], bytes], load: Callable[[bytes], Any]) -> Any:
+    """The engine stored at `path`, or a new one if that is missing, cut off or stale."""
+    with _turn_to_build(path):
+        if (plan := stored_plan(path)) and (engine := load(plan)) is not None:
+            return engine
+        logger.info("building the TensorRT engine %s, which can take minutes", path)
+        plan = build()
+        engine = load(plan)
+        if engine is None:
+            raise BackendError("TensorRT cannot load the engine that it has just built")
+        try:
+            path.write_bytes(hashlib.sha256(plan).digest() + plan)
+        except OSError as error:
+            logger.warning("cannot keep the engine, so the next start builds it again: %s", error)
+            with suppress(OSError):
+                path.unlink()  # on a full disk, the part that fitted
         return engine
-    logger.info("building the TensorRT engine %s, which can take minutes", path)
-    plan = build()
-    engine = load(plan)
-    if engine is None:
-        raise BackendError("TensorRT cannot load the engine that it has just built")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(hashlib.sha256(plan).digest() + plan)
-    except OSError as error:
-        logger.warning("cannot keep the engine, so the next start builds it again: %s", error)
-    return engine
+
+
+@contextmanager
+def _turn_to_build(path: Path) -> Iterator[None]:
+    """A second node waits, and then finds the engine. The lock ends with its process."""
+    with ExitStack() as held:
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            fcntl.flock(held.enter_context(path.with_suffix(".lock").open("w")), fcntl.LOCK_EX)
+        yield

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros import parameters
-from uie_ros.runtime.backends import open_backend
+from uie_ros.runtime.backends import Backend
 from uie_ros.runtime.bundle import open_bundle
 from uie_ros.runtime.threads import thread_count
 from uie_ros.sonar.clustering import Fcm, Mrf
@@ -44,13 +44,14 @@ class Segmenter:
         *,
         scale: str = parameters.SCALE.default,
         threads: int = parameters.THREADS.default,
+        wait: bool = True,
     ) -> None:
         self.method = parameters.METHOD.check(method)
         self.layout = parameters.LAYOUT.check(layout)
         self.scale = parameters.SCALE.check(scale)
         self.threads = thread_count(parameters.THREADS.check(threads))
         self.bundle = open_bundle(model, "sonar")
-        self.backend = open_backend(backend, self.bundle, threads=self.threads)
+        self.backend = Backend(backend, self.bundle, threads=self.threads, wait=wait)
         self._fcn = Fcn(self.backend.runners["sonar"], self.bundle)
         self._label = self._open_method()
         self._chosen = ""

@@ -1,0 +1,40 @@
+"""RViz alone, on the previews and contacts. It pulls no full-size picture over the tether."""
+
+from typing import Any
+
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch_ros.actions import Node
+
+from launch import LaunchContext, LaunchDescription
+from uie_ros.io import topics
+from uie_ros.io.dds import CONFIG
+
+ARGUMENTS = {
+    "camera_topic": (topics.CAMERA, "The camera's topic, as given on the vehicle."),
+    "namespace": ("", "The vehicle's nodes' namespace."),
+    "fixed_frame": ("odom", "The contacts' frame: the odometry's, or sonar_enu with a fix."),
+}
+
+
+def generate_launch_description() -> LaunchDescription:
+    declared = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=_rviz)])
+
+
+def _rviz(context: LaunchContext) -> list[Any]:
+    given = context.launch_configurations
+    preview = topics.enhanced_beside(given["camera_topic"], topics.CAMERA_PREVIEW)
+    names = topics.CAMERA_PREVIEW, preview
+    return [
+        Node(
+            package="rviz2",
+            executable="rviz2",
+            namespace=given["namespace"] or None,
+            arguments=["-d", str(CONFIG / "topside.rviz"), "-f", given["fixed_frame"]],
+            # Versions of image_transport differ in which of the two names they remap.
+            remappings=[names, tuple(name.removesuffix(topics.COMPRESSED) for name in names)],
+        )
+    ]

@@ -1,0 +1,26 @@
+import importlib.metadata
+
+import pytest
+
+from uie_ros.io.dds import CONFIG, PROFILE_VARIABLES
+from uie_ros.live import traps
+
+
+@pytest.mark.parametrize(("numpy", "count"), [("1.26.4", 0), ("2.1.0", 1)])
+def test_numpy_2_beside_apts_cv_bridge(monkeypatch, tmp_path, numpy, count):
+    folder = tmp_path / "python3/dist-packages"
+    folder.mkdir(parents=True)
+    (folder / "cv_bridge.py").touch()
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setattr(importlib.metadata, "version", lambda name: numpy)
+    assert sum("cv_bridge" in one.subject for one in traps.numpy_beside_opencv()) == count
+
+
+@pytest.mark.parametrize(
+    ("profile", "detail"),
+    [("", "too small"), ("nowhere.xml", "cannot read"), (str(CONFIG / "fastdds.xml"), "64 MB")],
+)
+def test_dds_buffers(monkeypatch, tmp_path, profile, detail):
+    monkeypatch.setattr(traps, "SHARED_MEMORY", tmp_path)
+    (finding,) = traps.dds_buffers({PROFILE_VARIABLES[0]: profile})
+    assert detail in finding.detail
