@@ -58,12 +58,12 @@ setup(
                 for name in ("sensor", "diagnostic", "nav", "visualization")
             ),
         ],
-        "test": ["pytest", "hypothesis", "playwright"],
+        "test": ["pytest", "hypothesis", "playwright", "psutil"],
     },
     entry_points={
         "console_scripts": [
             f"uie = {NAME}.cli.main:main",
-            *(f"{node} = {NAME}.nodes.{node}:main" for node in NODES),
+            *(f"{node} = {NAME}.nodes.executables:{node}" for node in NODES),
         ]
     },
     zip_safe=False,

@@ -74,7 +74,8 @@ def test_a_cut_off_file_gives_the_pings_before_the_cut_and_says_so(read, caplog,
 
 
 @pytest.mark.parametrize(
-    ("offset", "value"), [(256 + 42, 9999), (10, 2**31), (10, 3), (10, 5 * PACKET), (0, 0)]
+    ("offset", "value"),
+    [(256 + 42, 9999), (256 + 864 + 42, 10), (10, 2**31), (10, 3), (10, 5 * PACKET), (0, 0)],
 )
 def test_a_ping_whose_sizes_do_not_add_up_is_dropped_and_counted(read, caplog, offset, value):
     data, at = bytearray(xtf_bytes(FEW)), 1024 + 5 * PACKET + offset
@@ -180,3 +181,30 @@ def test_without_navigation_the_places_are_left_empty(segment, tmp_path, caplog)
 def test_shorter_pings_keep_the_nadir_in_its_column(segment, tmp_path):
     run(segment, tmp_path, xtf_bytes(with_samples(PINGS, lambda s: s[:300], np.s_[100:])))
     assert (read_grey(tmp_path / "out/line_labels.png")[:, 320:480] == 3).all()
+
+
+def fix_lost(ping):
+    ping.ShipXcoordinate, ping.ShipYcoordinate = degrees(80, 80)
+    if ping.PingNumber % 10 == 5:
+        blank("SensorXcoordinate", "SensorYcoordinate")(ping)
+
+
+def heading_lost(ping):
+    ping.SensorHeading *= ping.PingNumber % 10 != 5
+
+
+def fix_wild(ping):
+    ping.SensorYcoordinate += {0: 20, 15: 0.001}.get(ping.PingNumber, 0)
+
+
+@pytest.mark.parametrize("change", [fix_lost, heading_lost, fix_wild])
+def test_one_bad_fix_or_heading_moves_no_ping(read, change):
+    for ping, true in zip(read(xtf_bytes(PINGS[:40], change=change)), PINGS, strict=False):
+        pose = *metres(ping.pose.east, ping.pose.north), ping.pose.heading_rad
+        assert pose == pytest.approx((true.pose.east, true.pose.north, 0.6), abs=0.1)
+
+
+def test_bipolar_samples_give_their_magnitudes(read):
+    halved = with_samples(FEW, lambda samples: samples // 2)
+    signed = with_samples(halved, lambda samples: samples * np.resize([1, -1], len(samples)))
+    assert_same(read(xtf_bytes(signed)), halved)

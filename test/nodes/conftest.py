@@ -27,8 +27,12 @@ class Rig:
         stack.callback(self.executor.shutdown)
         self.reports = self.listen("/diagnostics", DiagnosticArray)
 
-    def start(self, name, *remaps, **settings):
-        arguments = [word for rule in (f"__ns:={self.namespace}", *remaps) for word in ("-r", rule)]
+    def start(self, name, *remaps, namespace="", **settings):
+        arguments = [
+            word
+            for rule in (f"__ns:={namespace or self.namespace}", *remaps)
+            for word in ("-r", rule)
+        ]
         return self.stack.enter_context(node_process(name, settings, self.scratch, arguments))
 
     def listen(self, topic, kind=Image, depth=100):
@@ -57,9 +61,12 @@ class Rig:
         self.until(future.done)
         return future.result()
 
-    def health(self):
+    def status(self):
         ours = [r.status[0] for r in self.reports if r.status[0].name.startswith(self.namespace)]
-        return {pair.key: pair.value for pair in ours[-1].values} if ours else {}
+        return ours[-1] if ours else None
+
+    def health(self):
+        return {pair.key: pair.value for pair in self.status().values} if self.status() else {}
 
     def until(self, condition):
         deadline = time.monotonic() + PATIENCE_S

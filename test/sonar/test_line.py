@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from sonar_samples import SHORT, assert_found, findings, labels_of, survey, with_samples
 
 from uie_ros import UieError
+from uie_ros.simulation.survey import Target
 from uie_ros.sonar.labels import Label
 from uie_ros.sonar.line import Findings
 from uie_ros.sonar.pings import Ping, Trace
@@ -186,3 +187,17 @@ def test_any_pings_get_labels_of_their_size(segment, runs):
 def test_an_impossible_trace_is_refused(fields):
     with pytest.raises(UieError, match="a ping's"):
         Trace(*fields)
+
+
+def test_a_long_object_keeps_its_size_and_leaves_no_trace(segment):
+    line = replace(SHORT, pings=760, course_rad=0)
+    wall = Target(12, 36, 48, 2, 1.5)
+    (contact,) = findings(segment, line.run(np.random.default_rng(3), [wall])).contacts
+    assert (contact.length_m, contact.width_m, contact.height_m) == pytest.approx(
+        (48, 2, 1.5), 0.25
+    )
+
+
+def test_one_very_coarse_ping_does_no_harm(segment):
+    pings = with_samples(PINGS, lambda s: s[::40], np.s_[82:83], step_m=40 * STEP_M)
+    assert len(findings(segment, pings).pings) == len(PINGS)

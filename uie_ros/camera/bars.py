@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from uie_ros.camera.views import read_only
+from uie_ros.kernels import kernel
 
 BLACK = 24  # limited-range video puts black at 16
 RIPPLE = 3  # how far a compressed bar strays from its own level
@@ -33,7 +33,7 @@ def find_bars(frame: NDArray[np.uint8], known: Bars) -> Bars:
     return Bars(*_bars(read_only(frame), *known))
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _bars(
     frame: NDArray[np.uint8], top: int, bottom: int, left: int, right: int
 ) -> tuple[int, int, int, int]:
@@ -48,7 +48,7 @@ def _bars(
     return top, bottom, left, right
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _bar(lines: NDArray[np.uint8], known: int) -> int:
     """How many of the first lines are a bar. Dark water fades in; a bar ends in a straight step."""
     if _share_above(lines, 0, BLACK) > 0.5:
@@ -78,7 +78,7 @@ def _bar(lines: NDArray[np.uint8], known: int) -> int:
     return known if depth >= known - RINGING and depth > known // 2 else 0
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _share_above(lines: NDArray[np.uint8], line: int, level: int) -> float:
     count = 0
     for sample in range(SAMPLES):
@@ -86,7 +86,7 @@ def _share_above(lines: NDArray[np.uint8], line: int, level: int) -> float:
     return count / SAMPLES
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _luma(lines: NDArray[np.uint8], line: int, sample: int) -> int:
     """Codecs keep luma sharp, and let colour bleed far into a bar."""
     x = (2 * sample + 1) * lines.shape[1] // (2 * SAMPLES)

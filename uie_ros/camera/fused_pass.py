@@ -25,6 +25,7 @@ from uie_ros.camera.grid import (
     node_positions,
 )
 from uie_ros.camera.views import read_only
+from uie_ros.kernels import kernel
 from uie_ros.runtime.threads import share_out
 
 Bytes = NDArray[np.uint8]
@@ -38,7 +39,7 @@ PIXELS_PER_THREAD = 100_000  # below this, waking a thread costs more than it sa
 # Without "arcp": a true division is faster than a reciprocal that must then be refined.
 FAST_MATH = {"nnan", "ninf", "nsz", "contract", "reassoc"}
 
-kernel = njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")
+fast_kernel = kernel(nogil=True, fastmath=FAST_MATH, error_model="numpy")
 inlined = njit(inline="always")
 
 
@@ -91,7 +92,7 @@ def _blend(level: f32, value: f32, strength: f32) -> np.uint8:
     )
 
 
-@kernel
+@fast_kernel
 def _shade_block(
     source: Bytes, blurred: Words, tables: Floats, downs: Floats, strength: f32, result: Bytes
 ) -> None:
@@ -120,7 +121,7 @@ def _shade_block(
                 )
 
 
-@kernel
+@fast_kernel
 def _blur_row(source: Bytes, y: int, padded: Words, blurred: Words) -> None:
     """256 times the 5x5 binomial blur of row `y`, with the frame's edges repeated."""
     last, size = len(source) - 1, len(blurred)
@@ -136,7 +137,7 @@ def _blur_row(source: Bytes, y: int, padded: Words, blurred: Words) -> None:
         blurred[i] = padded[i] + padded[i + 12] + 4 * near + 6 * padded[i + 6]
 
 
-@kernel
+@fast_kernel
 def _fill_tables(grid: Grid, node_row: int, columns: Floats, tables: Floats) -> None:
     """For each strip: the coefficients along a row of nodes, then their steps to the next row."""
     start = 0
@@ -160,7 +161,7 @@ def _fill_tables(grid: Grid, node_row: int, columns: Floats, tables: Floats) -> 
         start = stop
 
 
-@kernel
+@fast_kernel
 def _shade_rows(
     source: Bytes,
     grid: Grid,

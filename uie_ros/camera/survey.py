@@ -7,6 +7,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from uie_ros.camera.views import read_only
+from uie_ros.kernels import kernel
 
 CELLS = 64
 SAMPLES = 4  # along each side of a cell
@@ -40,7 +41,7 @@ def take_survey(frame: NDArray[np.uint8]) -> Survey:
     return Survey(thumbnail, pixels, noise)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def _sample(
     rows: NDArray[np.uint8], thumbnail: NDArray[np.float32], pixels: NDArray[np.uint8]
 ) -> float:

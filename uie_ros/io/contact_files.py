@@ -8,7 +8,7 @@ from typing import Any
 
 from uie_ros.io.atomic import staged
 from uie_ros.io.tables import write_csv
-from uie_ros.sonar.contacts import Contact
+from uie_ros.sonar.measuring import Contact
 from uie_ros.sonar.navigation import GEOGRAPHIC
 from uie_ros.sonar.pings import PORT
 

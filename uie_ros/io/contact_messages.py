@@ -9,7 +9,7 @@ import numpy as np
 
 from uie_ros.io.messages import octets
 from uie_ros.io.topics import FIX_FRAME
-from uie_ros.sonar.contacts import Contact
+from uie_ros.sonar.measuring import Contact
 from uie_ros.sonar.navigation import GEOGRAPHIC, Pose
 from uie_ros.sonar.pings import PORT
 
@@ -104,6 +104,7 @@ class ContactMessages:
         if place := contact.place:
             point |= zip([(axis, "<f4") for axis in "xyz"], self._xyz(place), strict=True)
         point |= {(name, "<i4"): getattr(contact, name) for name in COUNTS}
+        point["shadow_cut_off", "<i4"] = contact.is_shadow_cut_off
         point["side", "<i4"] = 0 if not contact.side else -1 if contact.side == PORT else 1
         point |= {(name, "<f4"): getattr(contact, name) for name in MEASURES}
         if place and place.frame == GEOGRAPHIC:

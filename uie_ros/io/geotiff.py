@@ -9,11 +9,13 @@ import rasterio
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
+from uie_ros.errors import InputError
 from uie_ros.io.atomic import staged
 from uie_ros.sonar.labels import NOT_SCORED, Label
 from uie_ros.sonar.mosaic import TILE, Mosaic
 from uie_ros.sonar.overlay import COLOURS, overlay
 
+MOST_TILES = 2**22  # even empty ones take a place in the index
 SEABED_GREY = (200, 200, 200)
 
 
@@ -40,6 +42,9 @@ def _write(
     top, left = places.min(0)
     height, width = (np.ptp(places, axis=0) + 1) * TILE
     side_m = mosaic.pixel_m
+    if height * width > MOST_TILES * TILE * TILE:
+        span_km = max(height, width) * side_m / 1000
+        raise InputError(f"no {path.name}: the positions span {span_km:.0f} km; split the line")
     options |= {
         "crs": mosaic.crs or None,
         "transform": rasterio.Affine(

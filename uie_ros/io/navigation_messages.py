@@ -66,6 +66,10 @@ class Navigation:
             return None
         return self._mounting.of(Pose(GEOGRAPHIC, *fix.tolist(), *attitude.tolist()))
 
+    def is_awaited(self, ping: Ping) -> bool:
+        tracks = self._odometry, self._fixes, self._attitudes
+        return any(track.is_behind(ping.time_s) for track in tracks)
+
     def _in_ned(self, header: Any) -> bool:
         return self._axes == "ned" or (
             self._axes == "auto" and header.frame_id.lower().endswith("_ned")

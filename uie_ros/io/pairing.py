@@ -7,7 +7,8 @@ from statistics import median
 
 from uie_ros.sonar.pings import Ping
 
-PATIENCE_S = 0.5  # with a side that may have fallen silent
+PATIENCE_S = (0.5, 2.0)  # with a side that has never been heard, and with one that has
+LONGEST_LAG_S = 4.5  # stamps that are further apart come from two clocks
 NEAR = 0.75  # of the time between pings
 
 
@@ -21,12 +22,18 @@ class Pairer:
         self._waiting: list[deque[tuple[Ping, float]]] = [deque(), deque()]
         self._stamps: list[deque[float]] = [deque(maxlen=6), deque(maxlen=6)]
         self._is_silent = [False, False]
+        self._gone_alone_s = [-math.inf, -math.inf]  # each side's latest such stamp
+        self._lag_s = 0.0
 
     def push(self, half: Ping, now_s: float) -> list[Ping]:
         side = int(half.port is None)
         self._waiting[side].append((half, now_s))
         self._stamps[side].append(half.time_s)
         self._is_silent[side] = False
+        if self._gone_alone_s[1 - side] - half.time_s >= 0:  # it is not silent, but late
+            self._lag_s = min(
+                max(self._lag_s, self._stamps[1 - side][-1] - half.time_s), LONGEST_LAG_S
+            )
         return self.release(now_s)
 
     def release(self, now_s: float = math.inf) -> list[Ping]:
@@ -39,20 +46,21 @@ class Pairer:
         port, starboard = self._waiting
         if not port and not starboard:
             return None
-        is_overdue = now_s - min(queue[0][1] for queue in self._waiting if queue) > PATIENCE_S
+        patience_s = PATIENCE_S[all(self._stamps)] + self._lag_s
+        is_overdue = now_s - min(queue[0][1] for queue in self._waiting if queue) > patience_s
         if port and starboard:
             lead_s, period_s = port[0][0].time_s - starboard[0][0].time_s, self._period_s()
             if lead_s and period_s is None and not is_overdue:
                 return None
-            if abs(lead_s) <= NEAR * (PATIENCE_S if period_s is None else period_s):
+            near_s = NEAR * (PATIENCE_S[0] if period_s is None else period_s)
+            if not near_s < abs(lead_s) < LONGEST_LAG_S + 2 * near_s:
                 return replace(port.popleft()[0], starboard=starboard.popleft()[0].starboard)
-            # A stamp that jumps back must not hold up the side that has not jumped yet.
-            is_port = lead_s < 0 if abs(lead_s) < 10 else port[0][1] <= starboard[0][1]
-            return (port if is_port else starboard).popleft()[0]
+            return (port if lead_s < 0 else starboard).popleft()[0]
         side = int(not port)
         # One half still waits, so that a side that returns finds its partner.
         if is_overdue or (self._is_silent[1 - side] and len(self._waiting[side]) > 1):
             self._is_silent[1 - side] = True
+            self._gone_alone_s[side] = self._waiting[side][0][0].time_s
             return self._waiting[side].popleft()[0]
         return None
 

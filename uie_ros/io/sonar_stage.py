@@ -1,6 +1,7 @@
 """The sonar's messages in, and the fields of its results out. The node and bags both use it."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count
@@ -12,8 +13,8 @@ from uie_ros.io.contact_messages import ContactMessages
 from uie_ros.io.messages import echoes_of, image_fields
 from uie_ros.io.navigation_messages import Navigation
 from uie_ros.io.ping_feed import PingFeed
-from uie_ros.sonar.contacts import Contact
-from uie_ros.sonar.line import Findings
+from uie_ros.sonar.line import LONGEST_GAP_S, Findings
+from uie_ros.sonar.measuring import Contact
 from uie_ros.sonar.navigation import Mounting
 from uie_ros.sonar.overlay import displayed, overlay
 from uie_ros.sonar.rolling import RollingWaterfall
@@ -24,9 +25,9 @@ OUTPUT_TYPES = {
     topics.CONTACTS: "sensor_msgs/msg/PointCloud2",
     topics.MARKERS: "visualization_msgs/msg/MarkerArray",
 }
-# After this much silence, or three times the usual if that is more, the newest pings are
-# labelled without their successors; and after this many such silences, the line has ended.
-SILENCE_S, SILENCES = 0.6, 4
+# When the input pauses, pings that have waited this long are labelled without their successors.
+LONGEST_WAIT_S = 0.85
+SHORTEST_PAUSE_S = 0.15
 PICTURE_EVERY = 16  # pings
 
 
@@ -57,10 +58,12 @@ class SonarStage:
         self._segment, self._resent, self._is_wanted = segment, options.resent, is_wanted
         self.navigation = Navigation(options.axes, options.mounting)
         self._feed = PingFeed(self.navigation, segment.layout, options.range_m, options.resent)
-        self._line = segment.line(self.navigation.locate)
+        self._line = segment.line(self.navigation.locate, self.navigation.is_awaited)
         self._rolling, self._contacts = RollingWaterfall(), ContactMessages()
         self._ids, self._undrawn = count(1), 0
         self._header: Any = None
+        self._arrivals: deque[float] = deque()  # of the pings that have no labels yet
+        self._oldest_s = math.inf
         self._heard_s, self._pause_s, self._is_open = math.inf, 0.0, False
 
     def is_waterfall(self, topic: str) -> bool:
@@ -77,26 +80,27 @@ class SonarStage:
         pings = self._feed.take(topic, message, now_s)
         self._pause_s = max(min(now_s - self._heard_s, 5), 0.8 * self._pause_s)
         self._heard_s, self._is_open = now_s, True
+        self._arrivals += [now_s] * len(pings)
         return self._of_findings(self._line.push(pings), PICTURE_EVERY)
 
     def is_due(self, now_s: float) -> bool:
         """Whether `tick` may have something to give."""
-        return self._is_open and self._silences(now_s) >= 1
+        silence_s = now_s - self._heard_s
+        if not self._is_open or silence_s < max(SHORTEST_PAUSE_S, 2.5 * self._pause_s):
+            return False
+        return now_s - min(self._heard_s, self._oldest_s) > LONGEST_WAIT_S
 
     def tick(self, now_s: float) -> list[Output]:
         """What has waited long enough, while no pings come."""
         if not self.is_due(now_s):
             return []
-        if self._silences(now_s) >= SILENCES:
+        if now_s - self._heard_s > LONGEST_GAP_S:
             return self.finish()
         return self._drained(self._line.flush)
 
     def finish(self) -> list[Output]:
         self._is_open = False
         return self._drained(self._line.finish)
-
-    def _silences(self, now_s: float) -> float:
-        return (now_s - self._heard_s) / max(SILENCE_S, 3 * self._pause_s)
 
     def _of_picture(self, message: Any) -> Iterator[Output]:
         self._header = message.header
@@ -117,6 +121,9 @@ class SonarStage:
             self._header = labelled.ping.header
             self._rolling.add(labelled)
             outputs.append(self._image(topics.LABELS, labelled.row()[None]))
+        for _ in range(min(len(found.pings), len(self._arrivals))):
+            self._arrivals.popleft()
+        self._oldest_s = self._arrivals[0] if self._arrivals else math.inf
         self._undrawn += len(found.pings)
         if self._undrawn >= picture_every:
             outputs += self._pictures(self._rolling.pictures)

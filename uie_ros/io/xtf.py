@@ -31,6 +31,7 @@ START_SIZE, PING_SIZE, CHANNEL_SIZE, INFO_SIZE = map(
 )
 IBM_FLOAT, IEEE_FLOAT = 1, 5
 GROUND_RANGE = 2  # in CorrectionFlags
+PADDING = 64
 COMPARED = 64  # pings, to tell which way round port is stored
 
 logger = logging.getLogger(__name__)
@@ -61,7 +62,8 @@ class XtfReader:
         self.problems += [f"dropped {count} {what}" for what, count in self._faults.items()]
         self._chosen = self._choose(records)
         self._records = [one for one in records if one.channels.keys() & self._chosen.values()]
-        self._is_port_reversed = True
+        self._is_port_reversed, self._is_signed = True, False
+        self._is_signed = self._wraps_round()
         self._is_port_reversed = self._port_runs_far_to_near()
         self.length = len(self._records)
         headers = [record.header for record in self._records]
@@ -129,8 +131,8 @@ class XtfReader:
             at += CHANNEL_SIZE + count * info.BytesPerSample
             if at > end or info.BytesPerSample not in (1, 2, 4, 8) or not 0 < count <= MOST_SAMPLES:
                 return None
-        # A size that is too large would swallow the pings that follow.
-        return None if self._data.find(MAGIC + bytes([SONAR]), at, end) >= 0 else record
+        # More than padding is samples that were not counted, or the pings that follow.
+        return None if self._data[min(at + PADDING, end) : end].strip(b"\0") else record
 
     def _choose(self, records: list[_Record]) -> dict[str, int]:
         present = sorted({number for record in records for number in record.channels})
@@ -149,12 +151,25 @@ class XtfReader:
         info = self._infos[number]
         if info.CorrectionFlags == GROUND_RANGE and channel.GroundRange > 0:
             raise InputError(f"{self.path} is corrected to ground range: export it in slant range")
-        samples = _samples(self._data[at : at + count * info.BytesPerSample], info, channel.Weight)
+        samples = _samples(
+            self._data[at : at + count * info.BytesPerSample], info, channel.Weight, self._is_signed
+        )
         step_m = channel.SlantRange / count if 0 < channel.SlantRange < np.inf else None
         is_delayed = step_m and channel.TimeDelay > 0 and channel.TimeDuration > 0
         first = min(count * channel.TimeDelay / channel.TimeDuration, 1e6) if is_delayed else 0.0
         is_reversed = side == PORT and self._is_port_reversed
         return Trace(samples[::-1] if is_reversed else samples, step_m, first)
+
+    def _wraps_round(self) -> bool:
+        """Bipolar samples are signed, but many writers leave that flag over plain magnitudes."""
+        record = self._records[len(self._records) // 2]
+        number = min(record.channels.keys() & self._chosen.values())
+        (_, at, count), info = record.channels[number], self._infos[number]
+        highest = np.frombuffer(self._data[at : at + count * info.BytesPerSample], np.uint8)
+        quarters = np.bincount(
+            highest[info.BytesPerSample - 1 :: info.BytesPerSample] >> 6, minlength=4
+        )
+        return bool(not info.UniPolar and min(quarters[[0, 3]]) > 0.35 * count)
 
     def _port_runs_far_to_near(self) -> bool:
         """As the format asks, unless port clearly looks more like starboard the other way."""
@@ -177,17 +192,16 @@ def _is_rest_of(last: _Record, record: _Record) -> bool:
     return is_same_ping and not last.channels.keys() & record.channels.keys()
 
 
-def _samples(data: bytes, info: XTFChanInfo, weight: int) -> NDArray[Any]:
+def _samples(data: bytes, info: XTFChanInfo, weight: int, is_signed: bool) -> NDArray[Any]:
     size = info.BytesPerSample
     is_float = size >= 4 and info.SampleFormat == IEEE_FLOAT
-    samples = np.frombuffer(data, f"<{'f' if is_float else 'u'}{size}")
+    samples = np.frombuffer(data, f"<{'f' if is_float else 'i' if is_signed else 'u'}{size}")
     if size == 4 and info.SampleFormat == IBM_FLOAT:
         return np.ldexp(samples & 0xFFFFFF, 4 * (samples >> 24 & 0x7F).astype(int) - 280)
-    return (
-        samples.astype(np.float32) * np.float32(2.0 ** -min(max(weight, -60), 60))
-        if size > 1
-        else samples
-    )
+    if size == 1:
+        return samples
+    values = samples.astype(np.float32) * np.float32(2.0 ** -min(max(weight, -60), 60))
+    return np.abs(values) if is_signed and not is_float else values
 
 
 def _profile(samples: NDArray[Any]) -> NDArray[np.float64]:

@@ -1,10 +1,12 @@
 """When each ping of an XTF file was sent, and from where."""
 
+import logging
 from collections.abc import Sequence
 from datetime import datetime, timezone
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
@@ -12,7 +14,11 @@ from uie_ros.sonar.navigation import GEOGRAPHIC, LONGEST_GAP_S, STALE_S, Mountin
 
 PROJECTED = "xtf_grid"  # the file does not say which projection
 DEGREES = 3  # in NavUnits
+NEIGHBOURS = 9  # fixes, among which a wild one stands out
+NEARLY_NORTH = np.radians(25)
+
 Floats = NDArray[np.float64]
+logger = logging.getLogger(__name__)
 
 
 def times_of(pings: Sequence[Any], period_s: float) -> Floats:
@@ -46,8 +52,10 @@ def poses_of(
 ) -> list[Pose | None]:
     """The transducer's, for each ping. `crs` names the projection of coordinates in metres."""
     sensor, ship = (_places(pings, source) for source in ("Sensor", "Ship"))
-    is_ships = np.isnan(sensor[:, 0]) | (sensor == ship).all(1)
-    places = np.where(is_ships[:, None], ship, sensor)
+    # A towfish that has fixes of its own is never put at the ship while it lacks one.
+    is_own = np.isfinite(sensor[:, 0]) & (sensor != ship).any(1)
+    is_ships = not is_own.any()
+    places = np.where(np.isnan(sensor), ship, sensor) if is_ships else sensor
     if np.isnan(places[:, 0]).all():
         return [None] * len(pings)
     frame = GEOGRAPHIC if _are_degrees(places, file.NavUnits) else PROJECTED
@@ -62,7 +70,12 @@ def poses_of(
         float(np.nan_to_num(_column(channels, name).mean() - getattr(file, f"Nav{name}")))
         for name in ("OffsetY", "OffsetX")
     )
-    rows = np.c_[places, _headings(pings, places), np.radians(pitches), -depths]
+    rows = np.c_[
+        places,
+        _headings(pings, times, _in_metres(places, frame == GEOGRAPHIC)),
+        np.radians(pitches),
+        -depths,
+    ]
     return [
         Mounting(forward_m - layback_m, starboard_m).of(Pose(frame, *row)) if is_known else None
         for row, is_known, layback_m in zip(
@@ -84,7 +97,7 @@ def _places(pings: Sequence[Any], source: str) -> Floats:
 def _are_degrees(places: Floats, units: int) -> bool:
     """Writers get NavUnits wrong both ways. No line is under half a metre long."""
     fits = (np.nanmedian(np.abs(places), 0) <= (360, 90)).all()
-    extent = (np.nanmax(places, 0) - np.nanmin(places, 0)).max()
+    extent = np.ptp(np.nanpercentile(places, [10, 90], 0), axis=0).max()
     return bool(fits and (units == DEGREES or 0 < extent < 0.5))
 
 
@@ -105,6 +118,9 @@ def _between_fixes(places: Floats, times: Floats, is_geographic: bool) -> Floats
     if not len(known):
         return np.full_like(places, np.nan)
     fixes = known[np.r_[True, np.diff(places[known], axis=0).any(1)]]
+    is_wild = _are_wild(_in_metres(places[fixes], is_geographic))
+    is_valid[known] = ~is_wild[np.searchsorted(fixes, known, "right") - 1]
+    fixes = fixes[~is_wild]
     values = places[fixes]
     if is_geographic:
         values[:, 0] = np.unwrap(values[:, 0], period=360)
@@ -118,11 +134,42 @@ def _between_fixes(places: Floats, times: Floats, is_geographic: bool) -> Floats
     return result
 
 
-def _headings(pings: Sequence[Any], places: Floats) -> Floats:
-    """A heading that is always 0 is missing, unless the track does run north."""
+def _in_metres(places: Floats, is_geographic: bool) -> Floats:
+    """Roughly, from their middle."""
+    if np.isnan(places).all():
+        return places
+    middle = np.nanquantile(places, 0.5, 0, method="nearest")
+    if not is_geographic:
+        return places - middle
+    return ((places - middle + 180) % 360 - 180) * 111_000 * [np.cos(np.radians(middle[1])), 1]
+
+
+def _are_wild(fixes_m: Floats) -> NDArray[np.bool_]:
+    if len(fixes_m) < NEIGHBOURS:
+        return np.zeros(len(fixes_m), bool)
+    medians = np.median(sliding_window_view(fixes_m, NEIGHBOURS, 0), 2)
+    around = np.pad(medians, [(NEIGHBOURS // 2, NEIGHBOURS // 2), (0, 0)], "edge")
+    strays_m, step_m = np.hypot(*(fixes_m - around).T), np.median(np.hypot(*np.diff(fixes_m.T)))
+    return strays_m > max(5 + NEIGHBOURS * step_m, np.median(strays_m))
+
+
+def _headings(pings: Sequence[Any], times: Floats, places_m: Floats) -> Floats:
+    """Writers leave an unknown heading at 0, so 0 counts only where north is likely."""
     for name in ("SensorHeading", "ShipGyro"):
-        if np.nan_to_num(degrees := _column(pings, name)).any():
-            degrees[(degrees == 0) & np.isnan(_places(pings, "Sensor")[:, 0])] = np.nan
-            return np.radians(degrees)
-    east, north = np.nansum(np.diff(places, axis=0), 0)
-    return np.full(len(pings), 0 if north > 5 * abs(east) else np.nan)
+        headings = np.radians(np.nan_to_num(_column(pings, name), posinf=0, neginf=0))
+        if len(known := np.flatnonzero(headings)):
+            indices = np.arange(len(pings))
+            between = np.interp(indices, known, np.unwrap(headings[known]))
+            is_north = np.cos(between) > np.cos(NEARLY_NORTH)
+            is_brief = (
+                np.abs(
+                    times - times[known[np.searchsorted(known, indices).clip(max=len(known) - 1)]]
+                )
+                <= STALE_S
+            )
+            filled = np.where(is_north, 0, np.where(is_brief, between, np.nan))
+            return np.where(headings != 0, headings, filled)
+    is_north = abs(np.arctan2(*np.nansum(np.diff(places_m, axis=0), 0))) < NEARLY_NORTH
+    meaning = "taken as north, since the track runs so" if is_north else "so there are no positions"
+    logger.warning("the heading is 0 throughout, %s", meaning)
+    return np.full(len(pings), 0 if is_north else np.nan)

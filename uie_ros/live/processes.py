@@ -39,7 +39,8 @@ def node_process(
     name: str, settings: Mapping[str, Any], scratch: Path, ros_arguments: Sequence[str] = ()
 ) -> Iterator[NodeProcess]:
     stem = scratch / f"{name}-{uuid.uuid4().hex}"
-    command = [sys.executable, "-c", f"from uie_ros.nodes.{name} import main; main()"]
+    program = f"from uie_ros.nodes.executables import execute; execute({name!r})"
+    command = [sys.executable, "-c", program]
     command += ["--ros-args", *ros_arguments]
     if settings:
         # In a file, because on the command line a path would be parsed as YAML.

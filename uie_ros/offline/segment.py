@@ -14,7 +14,7 @@ from uie_ros.io.contact_files import contact_table, write_contacts_csv, write_co
 from uie_ros.io.images import read_image, write_image
 from uie_ros.io.sonar_sources import is_xtf, sonar_files
 from uie_ros.offline.batch import Report, for_each, unreported
-from uie_ros.sonar.contacts import Contact
+from uie_ros.sonar.measuring import Contact
 from uie_ros.sonar.mosaic import Mosaic
 from uie_ros.sonar.navigation import Mounting
 from uie_ros.sonar.overlay import overlay

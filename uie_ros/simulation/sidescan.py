@@ -2,10 +2,10 @@
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
+from uie_ros.kernels import kernel
 from uie_ros.simulation.fields import Field, log_uniform, random_field
 from uie_ros.simulation.seabed import Seabed
 from uie_ros.sonar.labels import Label
@@ -37,7 +37,7 @@ def ray_cast(
     return echoes, labels
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _cast(
     height: Field,
     reflectivity: Field,

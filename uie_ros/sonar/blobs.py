@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from uie_ros.kernels import kernel
 from uie_ros.sonar.labels import Label
 from uie_ros.sonar.pings import LabelledTrace, Ping
 
@@ -94,7 +94,7 @@ def _cell(side: LabelledTrace) -> float:
 
 def _cuts(index: int, ping: Ping, side: LabelledTrace) -> list[Cut]:
     trace, count = side.trace, len(side.labels)
-    gap = round(GAP * count / len(side.shown))
+    gap = max(round(GAP * count / len(side.shown)), 1)
     return [
         Cut(
             index,
@@ -108,7 +108,7 @@ def _cuts(index: int, ping: Ping, side: LabelledTrace) -> list[Cut]:
     ]
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _spans(labels: NDArray[np.uint8], gap: int) -> NDArray[np.intp]:
     """For each run of marked samples: the six edges of a Cut, and its count of highlights."""
     spans = np.empty((len(labels) // gap + 1, 7), np.intp)

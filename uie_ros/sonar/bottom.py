@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from uie_ros.kernels import kernel
 from uie_ros.sonar.gain import Echoes
 
 BLOCKS = 96
@@ -31,7 +32,7 @@ class BottomTracker:
         return _track(rows, lengths, expected, self._smoothed, self._evidence)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def _track(
     rows: Echoes,
     lengths: NDArray[np.intp],
@@ -64,7 +65,7 @@ def _track(
     return bottoms
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def _step(strength: Echoes, pulse: int, at: int) -> float:
     """How much brighter it is just past a sample than just before it."""
     reach = max(len(strength) // 16, 4)

@@ -1,66 +1,58 @@
-"""Objects on the seabed: how large, how tall, and where."""
+"""Contacts, each reported once, from labelled pings or a picture of labels."""
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
 
-from uie_ros.sonar.blobs import Blob, BlobLinker, Cut
-from uie_ros.sonar.navigation import Pose, beam_footprint
-from uie_ros.sonar.pings import PORT, SIDES, LabelledPing, LabelledTrace, Ping, Trace, halves
+from uie_ros.sonar.blobs import Blob, BlobLinker
+from uie_ros.sonar.measuring import Contact, in_metres, in_samples
+from uie_ros.sonar.navigation import LONGEST_GAP_S, Pose
+from uie_ros.sonar.pings import SIDES, LabelledPing, LabelledTrace, Ping, Trace, halves
 
 FEWEST_HIGHLIGHTS = 12  # samples
-EVEN_ODDS = 60  # samples of highlight, with as many of shadow, that give a confidence of a half
-MEASURED_PINGS = 32  # of an object's, that are located
-
-
-@dataclass(frozen=True)
-class Contact:
-    """None stands for what the input does not tell."""
-
-    id: int
-    side: str | None
-    confidence: float
-    ping: int  # the middle one, counted from the first
-    sample: int  # from the nadir; in a tile, the column
-    length_pings: int
-    width_samples: int
-    shadow_samples: int
-    is_shadow_cut_off: bool  # if so the object is at least as tall as `height_m`
-    time_s: float | None = None
-    ground_range_m: float | None = None
-    length_m: float | None = None  # along the track
-    width_m: float | None = None  # across it
-    height_m: float | None = None
-    place: Pose | None = None  # of its middle, on the seabed, with the sonar's heading
 
 
 class ContactFinder:
-    def __init__(self, locate: Callable[[Ping], Pose | None] = lambda ping: None) -> None:
-        self._locate = locate
+    """`is_awaited` says whether a ping's navigation is still to come. Its contact then waits."""
+
+    def __init__(
+        self,
+        locate: Callable[[Ping], Pose | None] = lambda ping: None,
+        is_awaited: Callable[[Ping], bool] = lambda ping: False,
+    ) -> None:
+        self._locate, self._is_awaited = locate, is_awaited
         self._linkers = {side: BlobLinker() for side in SIDES}
+        self._ended: deque[tuple[str, Blob]] = deque()
         self._indices, self._ids = count(), count(1)
 
     def push(self, labelled: LabelledPing) -> list[Contact]:
-        index = next(self._indices)
-        return [
-            contact
-            for (name, linker), side in zip(self._linkers.items(), labelled.sides, strict=True)
-            for contact in self._measure(name, linker.push(index, labelled.ping, side))
-        ]
+        index, contacts = next(self._indices), []
+        for (name, linker), side in zip(self._linkers.items(), labelled.sides, strict=True):
+            self._ended += [(name, blob) for blob in linker.push(index, labelled.ping, side)]
+        while self._ended and not self._waits(self._ended[0][1].cuts[-1].ping, labelled.ping):
+            contacts += self._measure(*self._ended.popleft())
+        return contacts
 
     def finish(self) -> list[Contact]:
-        return [c for name, one in self._linkers.items() for c in self._measure(name, one.finish())]
+        ended = [*self._ended, *((n, b) for n, one in self._linkers.items() for b in one.finish())]
+        self._ended.clear()
+        return [contact for side, blob in ended for contact in self._measure(side, blob)]
 
-    def _measure(self, side: str, blobs: Sequence[Blob]) -> list[Contact]:
-        return [
-            _in_metres(_in_samples(next(self._ids), side, blob.cuts), blob.cuts, self._locate)
-            for blob in blobs
-            if sum(cut.highlights for cut in blob.cuts) >= FEWEST_HIGHLIGHTS
-        ]
+    def _waits(self, last: Ping, now: Ping) -> bool:
+        return 0 < now.time_s - last.time_s < LONGEST_GAP_S and self._is_awaited(last)
+
+    def _measure(self, side: str, blob: Blob) -> list[Contact]:
+        counts = sorted(cut.highlights for cut in blob.cuts if cut.highlights)
+        if sum(counts) < FEWEST_HIGHLIGHTS:
+            return []
+        # A speck beside the shadow is no part of the object.
+        least = counts[len(counts) // 2] / 4
+        cuts = [cut._replace(highlights=0) if cut.highlights < least else cut for cut in blob.cuts]
+        return [in_metres(in_samples(next(self._ids), side, cuts), cuts, self._locate)]
 
 
 def contacts_in(labels: NDArray[np.uint8], nadir: int | None) -> list[Contact]:
@@ -76,95 +68,3 @@ def contacts_in(labels: NDArray[np.uint8], nadir: int | None) -> list[Contact]:
         replace(one, side=None if nadir is None else one.side, time_s=None)
         for one in found + finder.finish()
     ]
-
-
-def ground_range(slant: float, below: float) -> float:
-    """Of an echo from something that lies `below` the transducer."""
-    return math.sqrt(max(slant * slant - below * below, 0))
-
-
-def _in_samples(number: int, side: str, cuts: Sequence[Cut]) -> Contact:
-    lit = [cut for cut in cuts if cut.highlights]
-    middle = min(lit, key=lambda cut: abs(2 * cut.row - lit[0].row - lit[-1].row))
-    near, far = min(c.highlight_near for c in lit), max(c.object_far for c in lit)
-    trace = middle.side.trace
-    shadows = [(cut.shadow_far - cut.shadow_near) / trace.step for cut in cuts]
-    highlights = sum(cut.highlights for cut in lit)
-    evidence = math.sqrt(highlights * (1 + min(sum(shadows), 4 * highlights)))
-    evidence *= len(middle.side.shown) / len(middle.side.labels)
-    return Contact(
-        number,
-        side,
-        confidence=evidence / (evidence + EVEN_ODDS),
-        ping=middle.row,
-        sample=round((near + far) / 2 / trace.step - trace.first),
-        length_pings=lit[-1].row - lit[0].row + 1,
-        width_samples=round((far - near) / trace.step),
-        shadow_samples=round(_near_most(shadows)),
-        is_shadow_cut_off=sum(cut.is_cut_off for cut in cuts) > len(cuts) / 5,
-        time_s=middle.ping.time_s,
-    )
-
-
-def _in_metres(
-    contact: Contact, cuts: Sequence[Cut], locate: Callable[[Ping], Pose | None]
-) -> Contact:
-    scaled = [(c, c.side.altitude) for c in cuts if c.side.trace.step_m and c.side.altitude]
-    lit = [(cut, altitude) for cut, altitude in scaled if cut.highlights]
-    if not lit:
-        return contact
-    height = _near_most([_height(cut, altitude) for cut, altitude in scaled])
-    edges = [_ground_edges(cut, altitude) for cut, altitude in lit]
-    near, far = min(edge[0] for edge in edges), max(edge[1] for edge in edges)
-    contact = replace(
-        contact, ground_range_m=(near + far) / 2, width_m=far - near, height_m=height or None
-    )
-    chosen = np.unique(np.linspace(0, len(lit) - 1, MEASURED_PINGS).round().astype(int))
-    located = [(pose, lit[i][1], edges[i]) for i in chosen if (pose := locate(lit[i][0].ping))]
-    if 2 * len(located) <= len(chosen):
-        return contact
-    return _placed(contact, located)
-
-
-def _height(cut: Cut, altitude: float) -> float:
-    """The ray that grazes the object's top meets the seabed where the shadow ends."""
-    return altitude * (cut.shadow_far - cut.shadow_near) / max(cut.shadow_far, 1e-9)
-
-
-def _ground_edges(cut: Cut, altitude: float) -> tuple[float, float]:
-    """A raised object's echoes come early, since it is nearer than the seabed under it."""
-    below = altitude - _height(cut, altitude)
-    return ground_range(cut.highlight_near, below), ground_range(cut.object_far, below)
-
-
-def _placed(
-    contact: Contact, located: Sequence[tuple[Pose, float, tuple[float, float]]]
-) -> Contact:
-    origin, altitude, _ = located[len(located) // 2]
-    sign = -1 if contact.side == PORT else 1
-    outline = np.array(
-        [
-            origin.metres_to(pose.east, pose.north) + beam_footprint(pose, below, sign * edge)
-            for pose, below, edges in located
-            for edge in edges
-        ]
-    )
-    axes = origin.offset([1, 0], [0, 1])  # forward and starboard; it is its own inverse
-    aft_port, fore_starboard = (extreme(outline @ axes, axis=0) for extreme in (np.min, np.max))
-    length, width = fore_starboard - aft_port
-    pings = contact.length_pings
-    east, north = origin.moved(*axes @ (aft_port + fore_starboard) / 2)
-    upright = math.cos(origin.pitch_rad)
-    up_m = None if origin.up_m is None else origin.up_m - altitude * upright
-    return replace(
-        contact,
-        length_m=length * pings / (pings - 1) if pings > 1 else None,
-        width_m=width,
-        height_m=contact.height_m and contact.height_m * upright,
-        place=replace(origin, east=east, north=north, up_m=up_m, pitch_rad=0.0),
-    )
-
-
-def _near_most(values: Sequence[float]) -> float:
-    """The largest, but for a stray ping or a mast."""
-    return sorted(values)[int(0.95 * len(values))]

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from uie_ros.kernels import kernel
 from uie_ros.sonar.bottom import BottomTracker
 from uie_ros.sonar.gain import Echoes
 from uie_ros.sonar.range_gain import RangeGain
@@ -60,7 +60,7 @@ class FrontEnd:
         return self._altitude
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def _planes(
     echoes: Echoes,
     lengths: NDArray[np.intp],

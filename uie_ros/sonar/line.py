@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from uie_ros.runtime.threads import share_out
-from uie_ros.sonar.contacts import Contact, ContactFinder
+from uie_ros.sonar.contacts import ContactFinder
+from uie_ros.sonar.measuring import Contact
 from uie_ros.sonar.method import Method
 from uie_ros.sonar.navigation import Pose
 from uie_ros.sonar.pings import LabelledPing, LabelledTrace, Ping
@@ -16,6 +17,7 @@ from uie_ros.sonar.strip import BATCH
 LONGEST_GAP_S = 5.0  # between the pings of one line
 
 Locate = Callable[[Ping], Pose | None]
+Awaited = Callable[[Ping], bool]
 
 
 @dataclass
@@ -32,9 +34,16 @@ class Findings:
 class SurveyLine:
     """Every ping comes back once, in order, with labels that do not depend on the batching."""
 
-    def __init__(self, method: Method, scale: str, locate: Locate, threads: int = 1) -> None:
+    def __init__(
+        self,
+        method: Method,
+        scale: str,
+        locate: Locate,
+        is_awaited: Awaited = lambda ping: False,
+        threads: int = 1,
+    ) -> None:
         self._method, self._scale, self._threads = method, scale, threads
-        self._finder = ContactFinder(locate)
+        self._finder = ContactFinder(locate, is_awaited)
         self._unfinished: deque[Ping] = deque()
         self._finished: list[deque[LabelledTrace | None]] = [deque(), deque()]
         self._last_s: float | None = None

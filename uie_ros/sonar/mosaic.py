@@ -7,9 +7,9 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from uie_ros.kernels import kernel
 from uie_ros.sonar.labels import NOT_SCORED, Label
 from uie_ros.sonar.navigation import GEOGRAPHIC, Pose, beam_footprint
 from uie_ros.sonar.pings import LabelledPing, LabelledTrace
@@ -114,7 +114,7 @@ def _on_ground(side: LabelledTrace, grounds_m: NDArray[np.float64]) -> NDArray[n
     return np.stack([grey, labels])
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _sweep(
     canvas: NDArray[np.uint8],
     nadirs: NDArray[np.float64],

@@ -109,18 +109,24 @@ class Track:
             is_fresh = index >= 0 and time_s - self._times[index] <= within_s
             return self._values[index].copy() if is_fresh else None
 
+    def is_behind(self, time_s: float) -> bool:
+        """Whether its values are coming, but have not got as far as this time."""
+        with self._lock:
+            return self._count > 0 and 0 < time_s - self._times[self._count - 1] < LONGEST_GAP_S
+
     def at(self, time_s: float) -> NDArray[np.float64] | None:
         """Interpolated. Just outside what is known, the nearest step goes on as far again."""
         with self._lock:
             times = self._times[: self._count]
             if len(times) < 2:
-                return self._values[0].copy() if len(times) and times[0] == time_s else None
+                return None
             index = int(np.clip(np.searchsorted(times, time_s), 1, len(times) - 1))
             (earlier_s, later_s), (earlier, later) = (
                 kept[index - 1 : index + 1].copy() for kept in (times, self._values)
             )
         period_s = later_s - earlier_s
-        if period_s > LONGEST_GAP_S or max(earlier_s - time_s, time_s - later_s) > STALE_S:
+        reach_s = min(max(period_s, 0.2), STALE_S)
+        if period_s > LONGEST_GAP_S or max(earlier_s - time_s, time_s - later_s) > reach_s:
             return None
         step = later - earlier
         wraps = self._turns > 0

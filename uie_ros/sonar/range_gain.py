@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from uie_ros.kernels import kernel
 from uie_ros.sonar.gain import Echoes
 
 BLOCKS = 128  # along a ping
@@ -19,6 +20,8 @@ BINS, BIN = 512, 0.025  # of a band's histogram of logarithms
 SHADOW_STEP = 0.7  # how far under its band's upper quartile a block counts as shadow
 MISFIT = 0.45  # of a ping with the curves, past which it shows no seabed
 PATIENCE = 200  # such pings, before the curves are learnt anew
+SUDDEN = 0.6  # a block that changes by this much at once shows an object or its shadow
+LONGEST_OBJECT = 2000  # pings, after which it is the seabed that has changed
 SEEN, COUNT, ABSENT, SETTING = range(4)
 
 
@@ -29,6 +32,7 @@ class RangeGain:
         self._history = np.full((2, KEPT, blocks), np.nan, np.float32)  # echoes, and their angles
         self._curves = np.zeros((2, BANDS), np.float32)
         self._state = np.zeros(4)
+        self._recent = np.zeros((2, blocks), np.float32)  # residuals, and how long each has jumped
 
     def __call__(
         self,
@@ -39,11 +43,11 @@ class RangeGain:
         is_tracked: NDArray[np.bool_],
     ) -> tuple[Echoes, NDArray[np.bool_]]:
         """The levelled rows, and which show no seabed. Ranges are in samples; 0 is unknown."""
-        learnt = self._history, self._curves, self._state
+        learnt = self._history, self._curves, self._recent, self._state
         return _level(rows, lengths, first, altitudes, is_tracked, self._size, *learnt)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def _level(
     rows: Echoes,
     lengths: NDArray[np.intp],
@@ -53,6 +57,7 @@ def _level(
     size: int,
     history: Echoes,
     curves: Echoes,
+    recent: Echoes,
     state: NDArray[np.float64],
 ) -> tuple[Echoes, NDArray[np.bool_]]:
     levelled, is_blind = np.ones_like(rows), np.zeros(len(rows), np.bool_)
@@ -78,13 +83,14 @@ def _level(
             else:
                 state[SETTING] += shift
         if not is_blind[ping]:
+            _leave_out_objects(echoes, _gain(curves, angles, ranges), recent, state)
             _learn(echoes, angles, ranges, history, curves, state)
         inverse = np.exp(-_gain(curves, angles, ranges) - np.float32(state[SETTING]))
         _multiply(rows[ping, :length], inverse, size, levelled[ping])
     return levelled, is_blind
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def _blocks(
     row: Echoes, size: int, blocks: int, first: float, altitude: float
 ) -> tuple[Echoes, Echoes]:
@@ -111,7 +117,27 @@ def _shift_and_misfit(residuals: NDArray[np.float64]) -> tuple[float, float]:
     return shift, np.abs(residuals - shift).mean()
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
+def _leave_out_objects(
+    echoes: Echoes, gain: Echoes, recent: Echoes, state: NDArray[np.float64]
+) -> None:
+    """However long it is, an object starts at once, and the gain only drifts."""
+    usual, ages = recent[0], recent[1]
+    if state[COUNT] < 8 or (ages > 0).sum() > 0.8 * np.isfinite(echoes).sum():
+        recent[:] = 0
+        return
+    for block, echo in enumerate(echoes):
+        change = echo - gain[block] - state[SETTING] - usual[block]
+        # What was learnt from few pings may itself have been an object.
+        patience = min(LONGEST_OBJECT, 4 * (state[COUNT] - ages[block]))
+        if abs(change) > (SUDDEN / 2 if ages[block] else SUDDEN) and ages[block] < patience:
+            echoes[block], ages[block] = np.nan, ages[block] + 1
+        elif not np.isnan(change):
+            usual[block] += change if ages[block] >= patience else change / 32
+            ages[block] = 0
+
+
+@kernel(nogil=True, error_model="numpy")
 def _learn(
     echoes: Echoes,
     angles: Echoes,
@@ -138,10 +164,11 @@ def _learn(
                     rest = echo - _at(curves[0], angle) if curve else echo
                     band = int((ranges[block] if curve else angle) + 0.5)
                     counts[curve, band, min(max(int(rest / BIN + BINS / 2), 0), BINS - 1)] += 1
-        curves[curve] = _lit_medians(counts[curve])
+        if counts[curve].any():
+            curves[curve] = _lit_medians(counts[curve])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def _lit_medians(counts: NDArray[np.int16]) -> Echoes:
     """Each band's median, without its shadows; then without the bands that a target fills."""
     totals = np.array([band.sum() for band in counts])
@@ -173,7 +200,7 @@ def _at(curve: Echoes, place: float) -> float:
     return curve[below] + (place - below) * (curve[below + 1] - curve[below])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def _gain(curves: Echoes, angles: Echoes, ranges: Echoes) -> Echoes:
     gain = np.empty_like(angles)
     for block in range(len(gain)):

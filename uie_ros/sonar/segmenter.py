@@ -12,11 +12,12 @@ from uie_ros.runtime.backends import Backend
 from uie_ros.runtime.bundle import open_bundle
 from uie_ros.runtime.threads import thread_count
 from uie_ros.sonar.clustering import Fcm, Mrf
-from uie_ros.sonar.contacts import Contact, contacts_in
+from uie_ros.sonar.contacts import contacts_in
 from uie_ros.sonar.fcn import Fcn
 from uie_ros.sonar.gain import Echoes
 from uie_ros.sonar.layout import has_central_nadir, nadir_column
-from uie_ros.sonar.line import Locate, SurveyLine
+from uie_ros.sonar.line import Awaited, Locate, SurveyLine
+from uie_ros.sonar.measuring import Contact
 from uie_ros.sonar.method import Method
 from uie_ros.sonar.waterfall import amplitudes_of, label_waterfall, samples_of
 
@@ -65,9 +66,11 @@ class Segmenter:
         nadir = nadir_column(self._layout_of(amplitudes), amplitudes.shape[1])
         return Segmented(label_waterfall(self._label, amplitudes, nadir), samples, nadir)
 
-    def line(self, locate: Locate = lambda ping: ping.pose) -> SurveyLine:
+    def line(
+        self, locate: Locate = lambda ping: ping.pose, is_awaited: Awaited = lambda ping: False
+    ) -> SurveyLine:
         """A new stream of pings. `locate` gives the transducer's pose at a ping."""
-        return SurveyLine(self._label, self.scale, locate, self.threads)
+        return SurveyLine(self._label, self.scale, locate, is_awaited, self.threads)
 
     def warm_up(self) -> None:
         """Compile the kernels now, so that the first input does not wait for them."""

@@ -6,8 +6,9 @@ rounding differs between a fresh compile and a cached one.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from uie_ros.kernels import kernel
 
 Floats = NDArray[np.float32]
 
@@ -15,7 +16,7 @@ COMPACTNESS = 0.25  # the difference in echo that counts as much as one spacing
 ITERATIONS = 2
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def slic(picture: Floats, spacing: int) -> NDArray[np.int32]:
     """Each pixel's superpixel, chosen among the four seeds around it."""
     height, width = picture.shape
@@ -55,7 +56,7 @@ def slic(picture: Floats, spacing: int) -> NDArray[np.int32]:
     return segments
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def vote(probabilities: Floats, segments: NDArray[np.int32]) -> Floats:
     """Move each pixel toward its superpixel's mean probabilities, as far as it is unsure."""
     classes, height, width = probabilities.shape
@@ -78,7 +79,7 @@ def vote(probabilities: Floats, segments: NDArray[np.int32]) -> Floats:
     return voted
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def superpixel_vote(
     probabilities: Floats, picture: Floats, spacing: int, band: int, phase: int
 ) -> Floats:

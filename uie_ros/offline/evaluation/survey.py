@@ -15,8 +15,8 @@ from uie_ros.offline.batch import Report
 from uie_ros.offline.evaluation.section import INPUT, SHOWN_SIDE, Exhibit, Picture, Row, Section
 from uie_ros.offline.evaluation.sightings import Sightings, around
 from uie_ros.offline.evaluation.truth import agreement, shares
-from uie_ros.sonar.contacts import Contact
 from uie_ros.sonar.line import Findings, Locate
+from uie_ros.sonar.measuring import Contact
 from uie_ros.sonar.overlay import overlay
 from uie_ros.sonar.pings import LabelledPing, Ping
 from uie_ros.sonar.rolling import WholeWaterfall

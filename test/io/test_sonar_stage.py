@@ -1,0 +1,70 @@
+"""The stage on a made-up clock, with links that lag and stall."""
+
+from types import SimpleNamespace as Fields
+
+import numpy as np
+import pytest
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import Image
+from sonar_samples import assert_found, survey
+
+from uie_ros.io import topics
+from uie_ros.io.messages import image_fields
+from uie_ros.io.navigation_messages import navigation_fields
+from uie_ros.io.sonar_stage import SonarOptions, SonarStage
+from uie_ros.nodes.message_types import message_of
+
+PINGS, TARGETS = survey(pings=300, rate_hz=20.0)
+
+
+def stamped(kind, time_s, fields):
+    stamp = {"sec": 100 + int(time_s), "nanosec": int(time_s % 1 * 1e9)}
+    return message_of(kind, {"header": {"stamp": stamp, "frame_id": "odom"}, **fields})
+
+
+def play(segment, arrival=lambda time_s, topic: time_s, skew_s=0, fix_every=2):
+    events = [(tick / 10, None, None) for tick in range(300)]
+    for index, ping in enumerate(PINGS):
+        for topic, trace in zip((topics.PORT, topics.STARBOARD), ping.traces, strict=True):
+            fields = image_fields(trace.samples[None].astype(np.float32))
+            message = stamped(Image, ping.time_s + skew_s * (topic == topics.STARBOARD), fields)
+            events.append((arrival(ping.time_s, topic), topic, message))
+        if not index % fix_every or ping is PINGS[-1]:
+            message = stamped(Odometry, ping.time_s, navigation_fields(ping)["odom"][1])
+            events.append((arrival(ping.time_s, "odom"), "odom", message))
+    stage, result = (
+        SonarStage(segment, SonarOptions(24), lambda topic: False),
+        Fields(waits=[], places=[]),
+    )
+    for now_s, topic, message in sorted(events, key=lambda event: event[0]):
+        for output, fields in stage.take(topic, message, now_s) if topic else stage.tick(now_s):
+            if output == topics.LABELS:
+                stamp = fields["header"].stamp
+                result.waits.append(now_s + 100 - stamp.sec - stamp.nanosec / 1e9)
+            elif output == topics.CONTACTS:
+                result.places += list(
+                    np.frombuffer(fields["data"], "f4").reshape(fields["width"], -1)[:, :2]
+                )
+    return result
+
+
+def test_at_20_hz_every_ping_is_labelled_within_a_second(segment):
+    waits = play(segment).waits
+    assert (len(waits), max(waits) <= 1) == (len(PINGS), True)
+
+
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        {"arrival": lambda time_s, topic: time_s + 0.7 * (topic == topics.STARBOARD)},
+        {"arrival": lambda time_s, topic: time_s + 3.5 * (topic == "odom")},
+        {"arrival": lambda time_s, topic: max(time_s, 6.7) if time_s > 3.7 else time_s},
+        {"skew_s": 20},
+        {"fix_every": 120},
+    ],
+    ids=["late side", "late navigation", "stall", "two clocks", "slow fixes"],
+)
+def test_each_object_is_reported_once_and_in_its_place(segment, trouble):
+    result = play(segment, **trouble)
+    assert len(PINGS) <= len(result.waits) <= len(PINGS) + 20
+    assert_found(result.places, TARGETS)

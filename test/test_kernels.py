@@ -1,0 +1,28 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+PROGRAM = """
+import resource, sys
+from uie_ros.kernels import kernel
+resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[1]), resource.RLIM_INFINITY))
+doubled = kernel()(lambda number: 2 * number)
+print(doubled(21), sum(doubled.stats.cache_hits.values()))
+"""
+
+
+@pytest.mark.parametrize("fault", ["full", "*.nbi", "*.nbc"])
+def test_a_full_or_damaged_cache_costs_only_a_compile(tmp_path, fault):
+    (tmp_path / "program.py").write_text(PROGRAM)
+
+    def run(room=2**30):
+        command = [sys.executable, str(tmp_path / "program.py"), str(room)]
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        return subprocess.check_output(command, env=environment, text=True).split()
+
+    assert run(10 if fault == "full" else 2**30) == ["42", "0"]
+    for path in tmp_path.rglob(fault):
+        path.write_bytes(b"")
+    assert [run(), run()] == [["42", "0"], ["42", "1"]]
