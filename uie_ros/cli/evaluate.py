@@ -1,5 +1,6 @@
 """The command that scores a recording."""
 
+import logging
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -92,6 +93,7 @@ def evaluate(
     trial = Trial(
         settings, tuple(model), tuple(method), kind, reference, niqe_model, sample, fps, crs
     )
+    logging.getLogger("uie_ros.io.xtf").setLevel(logging.ERROR)  # the notes say the same
     files = ReportFiles.at(output or Path(f"{source.resolve().stem}_report"))
     with progress("scoring") as report:
         sections, notes = run_trial(source, files, trial, overwrite=overwrite, report=report)

@@ -51,7 +51,7 @@ def decode_image(data: Any) -> NDArray[Any]:
         raise InputError("not a whole picture in a known format")
     if picture.dtype not in (np.uint8, np.uint16):
         picture = picture.astype(np.float32)  # the only other depth that OpenCV converts
-    return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
+    return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2RGB, picture)
 
 
 def _is_cut_off_jpeg(data: bytes) -> bool:

@@ -42,7 +42,7 @@ class BagPlaylist:
         roles = find_roles(bag, cameras, [name for name in choices.bag_sonar if name])
         inputs = dict(roles.sonars[0]) if roles.sonars and choices.kind != "camera" else {}
         if roles.cameras and choices.kind != "sonar":
-            inputs[topics.CAMERA] = max(roles.cameras, key=bag.count_on)
+            inputs[topics.CAMERA] = roles.cameras[0]
         if not inputs:
             wanted = "camera or sonar" if choices.kind == "auto" else choices.kind
             raise refusal(bag, roles, f"has no usable {wanted} topic")

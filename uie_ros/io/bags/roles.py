@@ -116,7 +116,7 @@ def _spelled(bag: Bag, name: str) -> str:
 def _guess(bag: Bag, topic: Topic, taken: list[str]) -> str:
     """A role; or why a topic of pictures has none; or nothing."""
     if not holds_pictures(topic.type.name):
-        return SONAR if is_ping_topic(bag, topic) else ""
+        return SONAR if is_ping_topic(topic) else ""
     base = without_transport(topic.name)
     parent, _, leaf = base.rpartition("/")
     has_labels = any(one.name == f"{parent}/labels" for one in bag.topics)

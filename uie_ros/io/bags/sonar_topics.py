@@ -1,8 +1,8 @@
 """Which of `sonar_node`'s inputs a bag's topics belong on."""
 
 import re
-from contextlib import suppress
 from itertools import islice
+from types import SimpleNamespace
 from typing import Any
 
 from uie_ros.errors import InputError
@@ -29,14 +29,14 @@ RANGE_TYPE, NUMBER_TYPES = "sensor_msgs/msg/Range", ("std_msgs/msg/Float32", "st
 LOOKED_AT = 16  # pings, to see which sides a topic carries
 
 
-def is_ping_topic(bag: Bag, topic: Topic) -> bool:
+def is_ping_topic(topic: Topic) -> bool:
     """Drivers' types are known by their fields. One that cannot be read counts if its name fits."""
-    if topic.type.name in standard_types().fielddefs or "/srv/" in topic.type.name:
+    if topic.type.name in standard_types().fielddefs:
         return False
-    for record in islice(bag.records([topic.name]), LOOKED_AT):
-        with suppress(InputError):
-            return holds_pings(record.decoded().content)
-    return bool(re.search(r"side_?scan|omniscan|RawSonar", topic.type.name, re.IGNORECASE))
+    try:
+        return holds_pings(SimpleNamespace(**dict.fromkeys(topic.type.field_names())))
+    except InputError:
+        return bool(re.search(r"side_?scan|omniscan|RawSonar", topic.type.name, re.IGNORECASE))
 
 
 def input_of(bag: Bag, name: str, given: str = "") -> str:
@@ -44,12 +44,18 @@ def input_of(bag: Bag, name: str, given: str = "") -> str:
     found: set[str] = set()
     for index, message in enumerate(bag.messages([name])):
         with bag.skipping(name):
+            if not hasattr(message.content, "header") or not _is_sonars(message.content):
+                raise InputError("it holds neither pings nor pictures")
             found |= _inputs_of(name, message.content, given)
         if found and (index >= LOOKED_AT or is_picture(message.content)):
             return _one_of(found)
     if not found:
         raise InputError("; ".join(cause for _, _, cause in bag.take_skips()))
     return _one_of(found)
+
+
+def _is_sonars(content: Any) -> bool:
+    return is_picture(content) or holds_pings(content)
 
 
 def _one_of(inputs: set[str]) -> str:

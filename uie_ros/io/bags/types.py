@@ -48,10 +48,10 @@ class MessageType:
     def __init__(self, channel: Channel, folders: Sequence[Path] = ()) -> None:
         self._channel, self._folders = channel, folders
         self.is_ros = channel.encoding in ("cdr", "ros1")
-        self._given = self.name = channel.type_name
-        if channel.encoding == "ros1":
-            self._given = normalize_msgtype(channel.type_name)
-            self.name = STATIC_MSGTYPE_RENAMES.get(self._given, self._given)
+        self._given = channel.type_name
+        if self.is_ros and self._given.count("/") == 1:  # ROS 1's spelling, and some converters'
+            self._given = normalize_msgtype(self._given)
+        self.name = STATIC_MSGTYPE_RENAMES.get(self._given, self._given)
 
     def decode(self, cdr: Bytes) -> Any:
         try:
@@ -73,11 +73,16 @@ class MessageType:
         except Exception:
             raise InputError(f"the bytes are not a {self.name}") from None
 
+    def field_names(self) -> list[str]:
+        return [name for name, _ in self._store.fielddefs[self.name][1]]
+
     def description(self) -> tuple[str, str]:
         """The definition and hash to record in a ROS 2 bag; each is empty if unknown."""
         own = self._channel.definition if self._channel.encoding == "cdr" else ""
+        if own and self._channel.type_hash:
+            return own, self._channel.type_hash
         try:
-            made = self._store.generate_msgdef(self.name, ros_version=2)[0]
+            made = self._store.generate_msgdef(self.name, ros_version=2)[0] or "\n"  # of Empty
             return own or made, self._channel.type_hash or self._store.hash_rihs01(self.name)
         except (InputError, LookupError):
             return own, self._channel.type_hash

@@ -14,7 +14,7 @@ from uie_ros.io.bags.files import is_bag
 from uie_ros.io.bags.pings import bag_pings
 from uie_ros.io.bags.roles import find_roles, refusal
 from uie_ros.io.bags.sonar_topics import Sonar
-from uie_ros.io.images import natural_order
+from uie_ros.io.images import is_image, natural_order
 from uie_ros.io.navigation_messages import Navigation
 from uie_ros.io.ping_feed import PingFeed
 from uie_ros.io.recordings import kind_of
@@ -64,14 +64,12 @@ def evaluate(
     if files.page.parent.is_file():
         raise InputError(f"{files.page.parent} is a file: give a folder, or a name ending .html")
     check_outputs(files, [source], overwrite=overwrite)
+    for method in set(trial.methods) - {ALL}:
+        parameters.METHOD.check(method)
     if trial.niqe_model:
         load_model(trial.niqe_model)
     notes: list[str] = []
-    found = list(
-        _of_bag(source, trial, notes, report)
-        if is_bag(source)
-        else _of_files(source, trial, report)
-    )
+    found = list((_of_bag if is_bag(source) else _of_files)(source, trial, notes, report))
     notes += [note for section in found for note in section.notes]
     sections = [section for section in found if section.count]
     if not sections:
@@ -80,13 +78,20 @@ def evaluate(
     return sections, notes
 
 
-def _of_files(source: Path, trial: Trial, report: Report) -> Iterator[Section]:
+def _of_files(source: Path, trial: Trial, notes: list[str], report: Report) -> Iterator[Section]:
     kind, references = trial.kind, trial.references
-    if lines := [
-        file for file in (source.glob("[!.]*") if source.is_dir() else [source]) if is_xtf(file)
-    ]:
-        yield from (_of_xtf(file, trial, report) for file in sorted(lines, key=natural_order))
+    inside = sorted(source.glob("[!.]*"), key=natural_order) if source.is_dir() else [source]
+    if lines := list(filter(is_xtf, inside)):
+        notes += [f"the pictures beside {lines[0].name} are left out"] * any(map(is_image, inside))
+        for file in lines:
+            try:
+                yield _of_xtf(file, trial, report)
+            except InputError as error:
+                notes.append(str(error))
         return
+    others = [path for path in inside if path != source and (is_bag(path) or is_video(path))]
+    if others and not any(map(is_image, inside)) and not (source / "input").is_dir():
+        raise InputError(f"give one recording at a time, such as {others[0]}")
     for name, its_kind in ANSWERS.items():
         if (source / "input").is_dir() and (source / name).is_dir() and kind in ("auto", its_kind):
             kind, references = its_kind, references or source / name
