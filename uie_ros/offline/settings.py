@@ -18,6 +18,7 @@ class Settings:
     backend: str = parameters.BACKEND.default
     strength: float = parameters.STRENGTH.default
     contrast: float = parameters.CONTRAST.default
+    native: bool = parameters.NATIVE.default
     jpeg_quality: int = parameters.JPEG_QUALITY.default
     method: str = parameters.METHOD.default
     sonar_model: str = parameters.SONAR_MODEL.default
@@ -42,7 +43,14 @@ class Settings:
         )
 
     def enhancer(self, threads: int = 0) -> Enhancer:
-        return Enhancer(self.model, self.backend, self.strength, self.contrast, threads=threads)
+        return Enhancer(
+            self.model,
+            self.backend,
+            self.strength,
+            self.contrast,
+            native=self.native,
+            threads=threads,
+        )
 
     def segmenter(self, threads: int = 0) -> Segmenter:
         return Segmenter(
