@@ -58,7 +58,7 @@ def bench_bag(kind, frames):
                 stamp = pictures[index % 5].header.stamp
                 stamp.sec, stamp.nanosec = divmod(time_ns := index * 10**9 // 30, 10**9)
                 writer.write(camera, time_ns, ROS2.serialize_cdr(pictures[index % 5], type_name))
-        for which in ("baseline", "process") * 2:
+        for which in ("baseline", "process"):
             with tempfile.TemporaryDirectory() as folder:
                 print(f"{frames} {kind} frames, {which}: ", end="", flush=True)
                 started = time.perf_counter()

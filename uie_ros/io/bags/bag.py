@@ -171,8 +171,9 @@ class Bag:
             self.is_compressed |= is_archive or storage.is_compressed
             if storage.damage:
                 span_s = max(storage.end_ns - storage.start_ns, 0) / 1e9
+                name = "the file" if file == self.path else file.name
                 self._notes.append(
-                    f"{file.name} {storage.damage}: recovered {storage.counts.total()} messages "
+                    f"{name} {storage.damage}: recovered {storage.counts.total()} messages "
                     f"({span_s:.1f} s)"
                 )
             yield storage

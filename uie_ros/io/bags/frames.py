@@ -12,6 +12,7 @@ from uie_ros.io.bags.bag import Bag, Message
 from uie_ros.io.bags.types import standard_types
 from uie_ros.io.images import as_rgb
 from uie_ros.io.messages import picture_of
+from uie_ros.io.video import rgb_of
 
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 VIDEO_TYPES = ("FFMPEGPacket", "CompressedVideo")
@@ -75,7 +76,7 @@ class VideoDecoder:
         except av.FFmpegError:
             return []
         return [
-            Frame(*self._waiting.pop(frame.pts), frame.to_ndarray(format="rgb24"))
+            Frame(*self._waiting.pop(frame.pts), rgb_of(frame))
             for frame in frames
             if frame.pts in self._waiting
         ]

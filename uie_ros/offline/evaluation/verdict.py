@@ -9,7 +9,7 @@ from uie_ros.offline.evaluation.section import CLAHE, INPUT, Scores, Section
 
 WITH_REFERENCE = ("psnr", "ssim")
 WITHOUT = ("uiqm", "uciqe", "niqe", "matches")
-NOTICED = 0.01  # a smaller share of a score is no change
+NOTICED, NOTICED_MATCHES = 0.01, 0.05  # a smaller share of a score is no change
 SEEN_FLICKER = 0.5  # grey levels
 KAPPA_WORDS = (
     (0.6, "good", "agrees well"),
@@ -63,7 +63,7 @@ def _change(key: str, *scores: Scores) -> str:
 
 
 def _step(key: str, old: float, new: float) -> int:
-    is_noticed = abs(new - old) > NOTICED * abs(old)
+    is_noticed = abs(new - old) > (NOTICED_MATCHES if key == "matches" else NOTICED) * abs(old)
     return int(np.sign(new - old)) * MEASURES[key].better * is_noticed
 
 
