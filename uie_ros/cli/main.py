@@ -1,5 +1,7 @@
 """The `uie` command: every failure that a user can cause ends as one line."""
 
+import atexit
+import gc
 import logging
 import signal
 import sys
@@ -30,6 +32,7 @@ class _Stderr(logging.Handler):
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # a last collection of Numba's objects only delays the exit
     logging.getLogger("uie_ros").addHandler(_Stderr())
     logging.getLogger("uie_ros").setLevel(logging.INFO)
     # Commands print the backend beside their result, so that a failure stays one line.

@@ -63,12 +63,12 @@ def _run(
 
     workers = min(workers or thread_count(), len(jobs))
     threads = max(thread_count() // workers, 1) if scheduler is None else 1
-    folder.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack:
+    with ExitStack() as afterwards, ExitStack() as stack:
+        client = _client(stack, workers, scheduler)
+        folder.mkdir(parents=True, exist_ok=True)
         # Workers write here, so that one that is killed leaves nothing behind.
         scratch = tempfile.TemporaryDirectory("", ".uie-", folder, ignore_cleanup_errors=True)
-        drafts = Path(stack.enter_context(scratch)).absolute()
-        client = _client(stack, workers, scheduler)
+        drafts = Path(afterwards.enter_context(scratch)).absolute()
         futures = {
             client.submit(
                 _job, source.absolute(), drafts / output.name, settings, threads, pure=False
