@@ -1,4 +1,4 @@
-"""`python test/bench_dives.py [raw|jpeg|metrics] [FRAMES]`: the figures in docs/bags.md.
+"""`python test/bench_dives.py [raw|jpeg|metrics] [FRAMES]`: the times in the manual.
 
 It writes 1080p bags to the temporary folder: 19 MB a raw frame.
 """

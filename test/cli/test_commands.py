@@ -101,7 +101,7 @@ def test_segment_writes_labels_and_keeps_namesakes_apart(uie, tmp_path):
         ("evaluate in -o x --reference side/b.png", "its reference is 400x128"),
         ("evaluate side -o x --method otsu", "fcn"),
         ("evaluate in -o x --niqe-model clip.mp4", "modelparameters.mat"),
-        ("train realtime --data in -o x", "reference"),
+        ("train realtime --data nothing -o x", "nothing"),
         ("export nothing", "realtime"),
         ("demo nothing", "does not exist"),
     ],

@@ -89,7 +89,9 @@ def test_the_bag_has_what_humble_and_jazzy_ask_of_it(tmp_path):
 
 def test_each_camera_gets_a_topic_of_its_own_and_of_its_kind(tmp_path):
     packets = video_packets([scene(index) for index in range(6)])
-    messages = [("/bow/h264", at, packed(data, n, "h264")) for at, (n, data) in enumerate(packets)]
+    messages = [
+        ("/bow/image/h264", at, packed(data, n, "h264")) for at, (n, data) in enumerate(packets)
+    ]
     for topic in ("/left", "/right", "/aft/image_raw", "/aft/image_enhanced"):
         messages.append((topic, 6, raw(scene(0))))
     messages.append(("/down/image/compressed", 6, packed(scene(0))))

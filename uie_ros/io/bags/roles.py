@@ -22,7 +22,6 @@ DEPTH_NAME = re.compile(r"[/_](depth|disparity)(?!.*(cam|colou?r/|rgb))|depth_to
 DEPTH_FORMAT = re.compile(r"16[US]C1|32FC1|64FC1|compressedDepth")
 OURS = re.compile(r"_enhanced(_\d+)?$|[/_]preview$")
 SONAR_OUTPUTS = [name.split("/")[1] for name in (topics.LABELS, topics.WATERFALL, topics.OVERLAY)]
-TRANSPORT = re.compile(r"/(compressed|compressedDepth|ffmpeg|foxglove|h26[45])$")
 CAMERA, SONAR = "camera", "sonar"
 
 
@@ -79,10 +78,7 @@ def find_roles(bag: Bag, cameras: Sequence[str] = (), sonars: Sequence[str] = ()
 
 
 def without_transport(topic: str) -> str:
-    """`/bow/h264` is that camera's picture topic, and `/bow/image/h264` a form of `/bow/image`."""
-    base = TRANSPORT.sub("", topic)
-    is_form = topic.endswith(topics.COMPRESSED) or "image" in base.rpartition("/")[2]
-    return base if is_form else topic
+    return topics.TRANSPORT.sub("", topic) or topic
 
 
 def refusal(
