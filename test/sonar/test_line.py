@@ -111,6 +111,13 @@ def test_a_transducer_out_of_the_water_marks_nothing(segment, dry):
     assert np.abs(altitude_errors(found)[dry.stop + 6 :]).max() < 0.2
 
 
+def test_pings_of_noise_alone_are_water(segment):
+    def noise(samples):
+        return RNG.gamma(4, 40, len(samples)).astype(np.uint16)
+
+    assert (labels_of(segment, with_samples(PINGS, noise, np.s_[140:180]))[141:180] == 3).all()
+
+
 def test_a_long_shadow_does_not_bias_the_gain(segment):
     def shaded(samples):
         return np.where(abs(np.arange(len(samples)) - 330) < 40, samples // 10, samples)

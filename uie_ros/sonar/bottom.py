@@ -60,7 +60,11 @@ def _track(
         bottom = _follow(evidence, costs)
         least = LEAST_STEP if np.isnan(expected[ping]) else FAIR_STEP
         least = CLEAR_STEP if _is_unlikely(bottom, expected[ping]) else least
-        if _step(strength, pulse, bottom) > least:
+        # The smoothed row still shows the seabed for some pings after it has gone.
+        if (
+            _step(strength, pulse, bottom) > least
+            and _step(row[:length], pulse, bottom) > LEAST_STEP
+        ):
             bottoms[ping] = bottom
     return bottoms
 

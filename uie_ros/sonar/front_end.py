@@ -37,7 +37,7 @@ class FrontEnd:
     def __init__(self, width: int, first: float = 0.0) -> None:
         self._first = float(first)
         self._track, self._gain = BottomTracker(width), RangeGain(width)
-        self._altitude, self._age = 0.0, 0
+        self._altitude, self._age = 0.0, HELD
         self._last_echoes, self._missed = np.ones(width, np.float32), np.zeros(1, np.intp)
 
     def __call__(self, rows: Rows) -> Levelled:
@@ -54,9 +54,13 @@ class FrontEnd:
         return Levelled(planes, shown, water, altitudes * ~is_blind)
 
     def _altitude_of(self, tracked: float, altimeter: float) -> float:
-        known = tracked if tracked > 0 else altimeter
-        self._age = 0 if known > 0 else self._age + 1
-        self._altitude = known if known > 0 else self._altitude * (self._age < HELD)
+        self._age = 0 if tracked > 0 else self._age + 1
+        if tracked > 0:
+            self._altitude = tracked
+        elif altimeter > 0 and self._age > REPEATED:
+            self._altitude, self._age = altimeter, REPEATED
+        elif self._age > HELD:
+            self._altitude = 0.0
         return self._altitude
 
 
