@@ -34,7 +34,7 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[ros,train,test]"
 	touch $@
 
-# Real message classes for the sonar drivers' forms. Their tests skip without CMake and a compiler.
+# Real message classes for the drivers' own forms. Their tests skip without CMake and a compiler.
 GENERATORS := rosidl-default-generators rosidl-core-generators ament-package ament-cmake \
 	ament-cmake-include-directories ament-cmake-ros ament-cmake-gtest ament-cmake-gmock \
 	ament-cmake-pytest python-cmake-module fastrtps-cmake-module

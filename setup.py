@@ -34,7 +34,7 @@ setup(
         "numpy>=1.24",
         "onnxruntime>=1.17",
         "opencv-python-headless>=4.5.4",
-        "pillow>=10",
+        "pillow>=10.1",
         "pyproj",
         "pyxtf>=1.4",
         "pyyaml",

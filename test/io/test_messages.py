@@ -8,6 +8,7 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from uie_ros import UieError
 from uie_ros.io.encodings import ENCODINGS
+from uie_ros.io.images import SteadyRgb
 from uie_ros.io.messages import image_fields, jpeg_fields, picture_of
 from uie_ros.io.topics import enhanced_beside
 
@@ -68,3 +69,9 @@ def test_any_message_gives_a_picture_of_its_size_or_a_named_error(
 @pytest.mark.parametrize("source", ["/front/image_raw", "/front/image_raw/compressed"])
 def test_the_enhanced_topic_stands_beside_its_input(source):
     assert enhanced_beside(source) == "/front/image_enhanced"
+
+
+def test_a_dark_frame_of_a_12_bit_camera_stays_dark():
+    convert = SteadyRgb()
+    levels = [convert(np.full((1, 1), level, np.uint16))[0, 0, 0] for level in (1023, 4095, 1000)]
+    assert levels == [255, 255, 62]

@@ -10,6 +10,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
 
 from uie_ros.live.processes import node_process
+from uie_ros.nodes.message_types import message_class
 
 PATIENCE_S = 90  # the first start compiles the kernels
 
@@ -84,6 +85,17 @@ def ros():
     rclpy.init()
     yield
     rclpy.try_shutdown()
+
+
+@pytest.fixture
+def driver_type():
+    def find(name):
+        if name in ("Image", "CompressedImage"):
+            return message_class(f"sensor_msgs/{name}")
+        pytest.importorskip("driver_test_msgs", reason="`make test` builds it, given CMake")
+        return message_class(f"driver_test_msgs/{name}")
+
+    return find
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 import signal
 
 import pytest
+from bag_samples import video_packets
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import ReliabilityPolicy
@@ -9,6 +10,7 @@ from sensor_msgs.msg import CompressedImage
 
 from uie_ros import Enhancer, UieError, parameters
 from uie_ros.io.messages import jpeg_fields, picture_of
+from uie_ros.nodes.message_types import message_of
 
 
 def test_a_1080p_frame_comes_back_in_each_encoding_with_its_header(rig):
@@ -112,3 +114,26 @@ def test_a_wrong_parameter_ends_the_node_with_one_line(rig, settings):
     with pytest.raises(UieError, match=next(iter(settings))):
         node.has_ended()
     assert len(node.log.read_text().splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "transport"),
+    [
+        ("CompressedImage", "compressed"),
+        ("FFMPEGPacket", "ffmpeg"),
+        ("CompressedVideo", "foxglove"),
+    ],
+)
+def test_an_h264_camera_that_is_joined_mid_stream(rig, driver_type, name, transport):
+    kind, pictures = driver_type(name), [frame(size=(160, 120))] * 12
+    rig.start("enhancer_node")
+    results = rig.listen("camera/image_enhanced")
+    camera = rig.offer(f"camera/image_raw/{transport}", kind)
+    for index, data in video_packets(pictures, tune="zerolatency", g="6")[2:]:
+        header = image(pictures[0], 2 * index).header
+        fields = {"header": header, "timestamp": header.stamp, "frame_id": "bow", "data": data}
+        camera.publish(message_of(kind, fields | {"format": "h264", "encoding": "libx264"}))
+        rig.pause(0.05)
+    rig.until(lambda: results and results[-1].header == header)
+    assert results[0].header.stamp.sec >= 12
+    assert abs(picture_of(results[-1]).astype(int) - Enhancer()(pictures[0])).mean() < 8

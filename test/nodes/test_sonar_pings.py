@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from nav_msgs.msg import Odometry
 from rclpy.qos import ReliabilityPolicy
-from sensor_msgs.msg import Image, PointCloud2
+from sensor_msgs.msg import PointCloud2
 from sonar_samples import assert_found, labels_of, metres, survey, with_samples, xtf_bytes
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
@@ -12,7 +12,7 @@ from visualization_msgs.msg import MarkerArray
 from uie_ros.io.messages import image_fields, picture_of
 from uie_ros.io.navigation_messages import navigation_fields
 from uie_ros.io.xtf import XtfReader
-from uie_ros.nodes.message_types import message_class, message_of
+from uie_ros.nodes.message_types import message_of
 
 RAW, TARGETS = survey()
 PINGS = with_samples(RAW, lambda samples: (samples / 60).clip(1, 255).astype(np.uint8))
@@ -64,13 +64,6 @@ FORMS = {
 }
 
 
-def driver_type(name):
-    if name.startswith("Image"):
-        return Image
-    pytest.importorskip("side_scan_test_msgs", reason="building it needs CMake and a compiler")
-    return message_class(f"side_scan_test_msgs/{name}")
-
-
 def points(clouds):
     kinds = {5: "<i4", 7: "<f4", 8: "<f8"}
     return [
@@ -81,8 +74,8 @@ def points(clouds):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_each_form_gives_every_row_and_located_contacts(rig, segment, form):
-    kind, (inputs, fields_of, settings) = driver_type(form), FORMS[form]
+def test_each_form_gives_every_row_and_located_contacts(rig, segment, driver_type, form):
+    kind, (inputs, fields_of, settings) = driver_type(form.split()[0]), FORMS[form]
     rig.start("sonar_node", **settings)
     rows, overlays = rig.listen("sonar/labels", depth=1000), rig.listen("sonar/overlay")
     clouds, markers = (
@@ -109,7 +102,7 @@ def test_each_form_gives_every_row_and_located_contacts(rig, segment, form):
     assert picture_of(overlays[-1]).shape == (512, 1024, 3)
 
 
-def test_a_silent_side_and_a_bad_ping_on_a_best_effort_driver(rig):
+def test_a_silent_side_and_a_bad_ping_on_a_best_effort_driver(rig, driver_type):
     kind = driver_type("RawSonarImage")
     rig.start("sonar_node")
     rows, clouds = rig.listen("sonar/labels", depth=1000), rig.listen("sonar/contacts", PointCloud2)

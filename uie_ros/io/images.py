@@ -78,17 +78,34 @@ def encode_image(picture: NDArray[Any], suffix: str, quality: int = 95) -> bytes
     return data.tobytes()
 
 
-def as_rgb(picture: NDArray[Any]) -> NDArray[np.uint8]:
+def as_rgb(picture: NDArray[Any], least_peak: int = 0) -> NDArray[np.uint8]:
     """8-bit RGB, from grey or RGB of any depth."""
     if picture.dtype != np.uint8:
-        levels = np.nan_to_num(picture.astype(np.float32), posinf=0).clip(0)
-        picture = cv2.convertScaleAbs(levels, alpha=255 / _white(levels, picture.dtype.kind == "f"))
+        is_float = picture.dtype.kind == "f"
+        levels = (
+            picture
+            if picture.dtype == np.uint16
+            else np.nan_to_num(picture.astype(np.float32), posinf=0).clip(0)
+        )
+        picture = cv2.convertScaleAbs(
+            levels, alpha=255 / _white(max(levels.max(), least_peak), is_float)
+        )
     return picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
 
 
-def _white(levels: NDArray[np.float32], is_float: bool) -> int:
+class SteadyRgb:
+    """`as_rgb` for one camera's frames: a dark frame is not taken for one of fewer bits."""
+
+    def __init__(self) -> None:
+        self._peak = 0
+
+    def __call__(self, picture: NDArray[Any]) -> NDArray[np.uint8]:
+        self._peak = max(self._peak, int(picture.max())) if picture.dtype == np.uint16 else 0
+        return as_rgb(picture, self._peak)
+
+
+def _white(peak: float, is_float: bool) -> int:
     """Files do not say: cameras put 10 or 12 bits in 16, and floats run to 1 or to 255."""
-    peak = levels.max()
     if is_float and peak < 4:  # highlights may overshoot
         return 1
     usual = (255, 4095, 65535) if is_float else (1023, 4095, 65535)

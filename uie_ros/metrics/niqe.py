@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
-from uie_ros.metrics.pictures import Picture, checked, kernel
+from uie_ros.metrics.pictures import Picture, checked, fast_kernel
 
 Reals = NDArray[np.float64]
 
@@ -81,7 +81,7 @@ def _features(grey: Reals, patch: int) -> Reals:
     return np.column_stack([*contrasts, products.reshape(len(sums), -1)])
 
 
-@kernel
+@fast_kernel
 def _sums(grey: Reals, mean: Reals, square: Reals, patch: int) -> Reals:
     across = grey.shape[1] // patch
     sums = np.empty((len(grey) // patch * across, 1 + len(NEIGHBOURS), 5))
@@ -105,7 +105,7 @@ def _sums(grey: Reals, mean: Reals, square: Reals, patch: int) -> Reals:
     return sums
 
 
-@kernel
+@fast_kernel
 def _add(sums: Reals, first: Reals, second: Reals) -> None:
     below = below_squares = above = above_squares = magnitudes = 0.0
     for x in range(len(first)):

@@ -1,14 +1,14 @@
 """What the measures of pictures share."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
+from uie_ros.kernels import kernel
 
 Picture = NDArray[np.uint8]
 
-kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+fast_kernel = kernel(nogil=True, fastmath=True, error_model="numpy")
 
 
 def checked(rgb: Picture, measure: str, least_side: int = 1) -> Picture:

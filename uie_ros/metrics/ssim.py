@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uie_ros.metrics.pictures import Picture, checked_pair, kernel
+from uie_ros.metrics.pictures import Picture, checked_pair, fast_kernel
 
 WINDOW = 7
 AREA = WINDOW**2
@@ -17,7 +17,7 @@ def ssim(picture: Picture, reference: Picture) -> float:
     return _mean_similarity(first.reshape(len(first), -1), second.reshape(len(second), -1))
 
 
-@kernel
+@fast_kernel
 def _mean_similarity(first: Picture, second: Picture) -> float:
     """Column sums slide down the picture. They stay below 2^24, so float32 holds them exactly."""
     height, span = first.shape
@@ -44,7 +44,7 @@ def _mean_similarity(first: Picture, second: Picture) -> float:
     return total / (inner * (height - WINDOW + 1))
 
 
-@kernel
+@fast_kernel
 def _slide(columns: np.ndarray, first: Picture, second: Picture, sign: np.float32) -> None:
     for x in range(len(first)):
         a, b = np.float32(first[x]), np.float32(second[x])

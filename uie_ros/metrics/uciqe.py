@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from uie_ros.metrics.pictures import Picture, checked, kernel
+from uie_ros.metrics.pictures import Picture, checked, fast_kernel
 
 
 def uciqe(rgb: Picture) -> float:
@@ -21,7 +21,7 @@ def _contrast(lab: Picture) -> float:
     return float(span / max(present[-1] - present[0], 1))
 
 
-@kernel
+@fast_kernel
 def _chroma_terms(rows: Picture) -> tuple[float, float]:
     width, real = rows.shape[1] // 3, np.float32
     chroma = saturation = spread = 0.0

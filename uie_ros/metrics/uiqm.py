@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from uie_ros.metrics.pictures import Picture, checked, kernel
+from uie_ros.metrics.pictures import Picture, checked, fast_kernel
 
 BLOCK = 10
 TRIMMED = 0.1  # from each end
@@ -55,7 +55,7 @@ def _trimmed_moments(counts: NDArray[np.int64], values: NDArray[np.float64]) -> 
     return mean, counts @ (values - mean) ** 2 / total
 
 
-@kernel
+@fast_kernel
 def _opponent_counts(pixels: Picture) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     red_green, yellow_blue = np.zeros(511, np.int64), np.zeros(1021, np.int64)
     for at in range(len(pixels)):
@@ -65,7 +65,7 @@ def _opponent_counts(pixels: Picture) -> tuple[NDArray[np.int64], NDArray[np.int
     return red_green, yellow_blue
 
 
-@kernel
+@fast_kernel
 def _edge_ranges(padded: Picture) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """The least and the greatest square of Sobel magnitude times level, by block and channel."""
     shape = ((len(padded) - 2) // BLOCK, (padded.shape[1] // 3 - 2) // BLOCK, 3)
@@ -91,7 +91,7 @@ def _edge_ranges(padded: Picture) -> tuple[NDArray[np.float32], NDArray[np.float
     return least, most
 
 
-@kernel
+@fast_kernel
 def _level_ranges(rows: Picture) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     shape = (len(rows) // BLOCK, rows.shape[1] // (3 * BLOCK))
     least, most = np.empty(shape), np.empty(shape)

@@ -3,20 +3,26 @@
 import time
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
 
 from uie_ros import parameters
 from uie_ros.camera.enhancer import Enhancer
 from uie_ros.camera.frame_clock import FrameClock
 from uie_ros.errors import InputError
 from uie_ros.io import topics
-from uie_ros.io.images import as_rgb
+from uie_ros.io.images import SteadyRgb
 from uie_ros.io.messages import image_fields, jpeg_fields, picture_of, seconds_of
+from uie_ros.io.video_packets import VideoDecoder, is_video_packet
 from uie_ros.nodes.inputs import ImageInput
 from uie_ros.nodes.processing import ProcessingNode
 from uie_ros.nodes.running import run
+from uie_ros.nodes.worker import OVERTAKEN
 
 OUTPUT_DEPTH = 2
+MOST_PACKETS = 60
 
 
 class EnhancerNode(ProcessingNode):
@@ -38,7 +44,8 @@ class EnhancerNode(ProcessingNode):
         )
         preview = self._output_topic(topics.CAMERA_PREVIEW)
         self.start(self._process, 1, enhance.bundle, enhance.backend, preview)
-        self.follow(ImageInput(self, topics.CAMERA, 1, self.worker.submit))
+        self._video, self._as_rgb = VideoDecoder(self.worker.drop, Header), SteadyRgb()
+        self.follow(ImageInput(self, topics.CAMERA, 1, self._receive, MOST_PACKETS))
 
     def _output_topic(self, name: str) -> str:
         source, output = map(self.resolve_topic_name, (topics.CAMERA, name))
@@ -48,17 +55,30 @@ class EnhancerNode(ProcessingNode):
             raise InputError(f"{output} would be both input and output: remap {name}")
         return output
 
+    def _receive(self, message: Any) -> None:
+        # A video packet cannot be skipped, since the frames after it are built on it.
+        self.worker.submit(message, MOST_PACKETS if is_video_packet(message) else 1)
+
     def _process(self, message: Any) -> None:
+        if not is_video_packet(message):
+            self._send(message.header, self._as_rgb(picture_of(message)))
+            return
+        for frame in self._video(message):
+            if self.worker.waiting() > 1:
+                self.worker.drop(OVERTAKEN)
+            else:
+                self._send(frame.header, frame.rgb)
+
+    def _send(self, header: Any, rgb: NDArray[np.uint8]) -> None:
         self._enhance.strength = self.setting(parameters.STRENGTH)
         self._enhance.contrast = self.setting(parameters.CONTRAST)
-        stamp = self._frame_clock(seconds_of(message.header), time.monotonic())
-        enhanced = self._enhance(as_rgb(picture_of(message)), stamp)
+        enhanced = self._enhance(rgb, self._frame_clock(seconds_of(header), time.monotonic()))
         if self._raw.get_subscription_count():
-            self._raw.publish(Image(header=message.header, **image_fields(enhanced)))
-        self.preview.offer(message.header, lambda: enhanced)
+            self._raw.publish(Image(header=header, **image_fields(enhanced)))
+        self.preview.offer(header, lambda: enhanced)
         if self._jpeg.get_subscription_count():
             fields = jpeg_fields(enhanced, self.setting(parameters.JPEG_QUALITY))
-            self._jpeg.publish(CompressedImage(header=message.header, **fields))
+            self._jpeg.publish(CompressedImage(header=header, **fields))
 
 
 def main() -> None:

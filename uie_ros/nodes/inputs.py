@@ -10,9 +10,11 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
 from uie_ros.io.topics import COMPRESSED
+from uie_ros.io.video_packets import VIDEO_TYPES
 from uie_ros.nodes.message_types import message_class
 
 PATIENCE_S = 2.0  # with a raw topic that is offered but silent
+VIDEO_TRANSPORTS = ("/ffmpeg", "/foxglove")
 
 Offer = tuple[str, type, ReliabilityPolicy]
 
@@ -38,6 +40,9 @@ class Input:
 
     def _wanted(self) -> set[Offer]:
         return self._offer(self.topic)
+
+    def _depth_of(self, kind: type) -> int:
+        return self._depth
 
     def _takes(self, type_name: str) -> bool:
         return True
@@ -65,7 +70,7 @@ class Input:
             self._node.destroy_subscription(self._subscriptions.pop(offer))
         for offer in wanted - self._subscriptions.keys():
             topic, message_type, reliability = offer
-            qos = QoSProfile(depth=self._depth, reliability=reliability)
+            qos = QoSProfile(depth=self._depth_of(message_type), reliability=reliability)
             self._subscriptions[offer] = self._node.create_subscription(
                 message_type, topic, partial(self._on_message, topic), qos
             )
@@ -76,10 +81,21 @@ class Input:
 
 
 class ImageInput(Input):
-    """It subscribes before there is a publisher, and takes `/compressed` where raw is not sent."""
+    """It subscribes before there is a publisher, and takes `/compressed` where raw is not sent.
 
-    def __init__(self, node: Node, topic: str, depth: int, receive: Callable[[Any], None]) -> None:
+    With a `packet_depth` it takes video streams too.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        topic: str,
+        depth: int,
+        receive: Callable[[Any], None],
+        packet_depth: int = 0,
+    ) -> None:
         super().__init__(node, topic, depth, receive)
+        self._packet_depth = packet_depth
         self._silent_since = time.monotonic()
         self._last: tuple[str, Any, float] = ("", None, 0.0)  # topic, header and arrival
         likely = CompressedImage if self.topic.endswith(COMPRESSED) else Image
@@ -91,18 +107,24 @@ class ImageInput(Input):
             self._silent_since = time.monotonic()
         elif time.monotonic() - self._silent_since < PATIENCE_S:
             return direct  # a reader of /compressed would make the driver encode for nothing
-        return direct | self._offer(self.topic + COMPRESSED)
+        transports = (COMPRESSED, *(VIDEO_TRANSPORTS if self._packet_depth else ()))
+        return direct | next(filter(None, (self._offer(self.topic + t) for t in transports)), set())
+
+    def _depth_of(self, kind: type) -> int:
+        return self._depth if kind is Image else max(self._depth, self._packet_depth)
 
     def _takes(self, type_name: str) -> bool:
-        return type_name in ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+        is_video = self._packet_depth > 0 and type_name.endswith(VIDEO_TYPES)
+        return is_video or type_name in ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 
     def _on_message(self, topic: str, message: Any) -> None:
         """While both forms are subscribed, a frame that arrives twice is taken once."""
         now = time.monotonic()
         if topic == self.topic:
             self._silent_since = now
+        header = getattr(message, "header", None)
         last_topic, last_header, last_at = self._last
-        if topic != last_topic and message.header == last_header and now - last_at < PATIENCE_S:
+        if topic != last_topic and header == last_header and now - last_at < PATIENCE_S:
             return
-        self._last = topic, message.header, now
+        self._last = topic, header, now
         self._receive(message)

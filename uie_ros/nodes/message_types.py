@@ -1,8 +1,13 @@
-"""Message classes by name, and messages from plain fields."""
+"""Message classes by name, and messages from fields by name, since releases and forks differ."""
 
 import re
 from importlib import import_module
 from typing import Any
+
+import numpy as np
+
+from uie_ros.errors import InputError
+from uie_ros.io.messages import octets
 
 NESTED = re.compile(r"\w+/\w+")
 
@@ -13,13 +18,29 @@ def message_class(type_name: str) -> Any:
     return getattr(import_module(f"{package}.msg"), name)
 
 
-def message_of(kind: Any, fields: dict[str, Any]) -> Any:
-    """A dict stands for a nested message."""
+def is_installed(type_name: str) -> bool:
+    try:
+        return bool(message_class(type_name))
+    except (ImportError, AttributeError):
+        return False
 
-    def value_of(name: str, value: Any) -> Any:
-        if isinstance(value, list):
-            return [value_of(name, one) for one in value]
-        nested = isinstance(value, dict) and NESTED.search(kind.get_fields_and_field_types()[name])
-        return message_of(message_class(nested[0]), value) if nested else value
 
-    return kind(**{name: value_of(name, value) for name, value in fields.items()})
+def message_of(kind: Any, content: Any) -> Any:
+    """`content` is a dict of fields, or an object that has them."""
+    if isinstance(content, kind):
+        return content
+    given = content if isinstance(content, dict) else vars(content)
+    types = kind.get_fields_and_field_types()
+    try:
+        return kind(**{name: _value(types[name], given[name]) for name in types if name in given})
+    except (AssertionError, TypeError) as error:
+        raise InputError(f"the installed {kind.__name__} differs from the bag's: {error}") from None
+
+
+def _value(field_type: str, value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return octets(value) if field_type == "sequence<uint8>" else value.tolist()
+    if isinstance(value, list):
+        return [_value(field_type, one) for one in value]
+    nested = NESTED.search(field_type)
+    return message_of(message_class(nested[0]), value) if nested else value

@@ -14,8 +14,7 @@ from uie_ros.errors import InputError
 from uie_ros.io import topics
 from uie_ros.io.playlists import Choices, Cue, playlists, time_fields
 from uie_ros.nodes.audience import wait_for_subscribers
-from uie_ros.nodes.message_types import message_class
-from uie_ros.nodes.recorded import is_installed, message_from
+from uie_ros.nodes.message_types import is_installed, message_class, message_of
 from uie_ros.nodes.running import ConfiguredNode, run
 
 SETTLE_S = 0.5  # discovery is not mutual at once
@@ -83,7 +82,7 @@ class ReplayNode(ConfiguredNode):
         rate, started, last = self.setting(parameters.RATE), 0.0, None
         for cue in cues:
             publisher = self._outputs.get(cue.topic)
-            message = publisher and message_from(publisher.msg_type, cue.content)
+            message = publisher and message_of(publisher.msg_type, cue.content)
             started = started or time.monotonic() - cue.due_s / rate
             while last and (left_s := started + cue.due_s / rate - time.monotonic()) > TICK_S:
                 share = 1 - left_s * rate / (cue.due_s - last.due_s)
@@ -97,7 +96,7 @@ class ReplayNode(ConfiguredNode):
 
     def _tell_time(self, time_ns: int) -> None:
         if self._clock_output and self._clock_output.get_subscription_count():
-            self._clock_output.publish(message_from(Clock, {"clock": time_fields(time_ns)}))
+            self._clock_output.publish(message_of(Clock, {"clock": time_fields(time_ns)}))
 
     def _spin_until(self, deadline: float) -> None:
         while (left_s := deadline - time.monotonic()) > 0:

@@ -36,9 +36,9 @@ class Worker:
         """`depth` takes the place of the usual one, for small messages."""
         with self._changed:
             self.received += 1
-            if len(self._queue) >= (depth or self._depth):
+            while len(self._queue) >= (depth or self._depth):
                 self._queue.popleft()
-                self._drop(OVERTAKEN)
+                self.drop(OVERTAKEN)
             self._queue.append((message, time.monotonic()))
             self._changed.notify()
 
@@ -48,8 +48,8 @@ class Worker:
             self._chore = chore
             self._changed.notify()
 
-    def is_behind(self) -> bool:
-        return bool(self._queue)
+    def waiting(self) -> int:
+        return len(self._queue)
 
     def drops(self) -> dict[str, int]:
         with self._changed:
@@ -73,18 +73,18 @@ class Worker:
             try:
                 chore() if chore else self._process(message)
             except Exception as error:
-                self._drop(str(error) if isinstance(error, UieError) else repr(error))
+                self.drop(str(error) if isinstance(error, UieError) else repr(error))
             else:
                 if not chore:
                     self.busy_s += time.monotonic() - started
                     self.latency_s += time.monotonic() - arrived
                     self.processed += 1
 
-    def _drop(self, cause: str) -> None:
+    def drop(self, cause: str, count: int = 1) -> None:
         kind = re.sub(r"\b\d[\dx]*\b", "N", cause)  # sizes differ from one bad frame to the next
         with self._changed:
             if kind not in self._drops and len(self._drops) >= MOST_CAUSES:
                 kind = "other causes"
             if kind not in self._drops and not self._stopping:
                 logger.warning("dropped a frame: %s. /diagnostics counts any more like it", cause)
-            self._drops[kind] += 1
+            self._drops[kind] += count

@@ -2,20 +2,22 @@
 
 from concurrent.futures import Future
 
+import numpy as np
+
 from uie_ros.camera.enhancer import Enhancer
 from uie_ros.camera.frame_clock import FrameClock
 from uie_ros.io.bags.bag import Bag, Message, Record
 from uie_ros.io.bags.frames import (
     COMPRESSED_IMAGE,
     IMAGE,
-    Frame,
-    VideoDecoder,
-    is_video_packet,
     still_frame,
+    video_decoder,
 )
 from uie_ros.io.bags.writer import new_topic, serialised
+from uie_ros.io.images import SteadyRgb
 from uie_ros.io.messages import image_fields, jpeg_fields, seconds_of
 from uie_ros.io.topics import COMPRESSED
+from uie_ros.io.video_packets import Frame, is_video_packet
 from uie_ros.offline.lanes import Lanes, Results
 
 
@@ -28,11 +30,14 @@ class CameraLane:
         self._is_raw = any((one.name, one.type.name) == (topic, IMAGE) for one in bag.topics)
         name, kind = (output, IMAGE) if self._is_raw else (output + COMPRESSED, COMPRESSED_IMAGE)
         self._output = new_topic(name, kind)
-        self._video, self._clock = VideoDecoder(bag, topic), FrameClock()
+        self._video, self._clock = video_decoder(bag, topic), FrameClock()
+        self._as_rgb = SteadyRgb()
 
     def submit(self, message: Message) -> Results:
-        if is_video_packet(message):
-            return self._after(self._lanes.video.submit(self._video, message))
+        if is_video_packet(message.content):
+            return self._after(
+                self._lanes.video.submit(self._video, message.content, message.time_ns)
+            )
         return self._after(self._lanes.decoding.submit(self._decoded, message))
 
     def finish(self) -> Results:
@@ -44,12 +49,12 @@ class CameraLane:
 
     def _decoded(self, message: Message) -> list[Frame]:
         with self._bag.skipping(message.topic):
-            return [still_frame(message)]
+            return [still_frame(message, np.asarray)]  # its depth is judged in turn
         return []
 
     def _enhanced(self, frame: Frame) -> Frame:
         stamp = self._clock(seconds_of(frame.header), frame.time_ns / 1e9)
-        return frame._replace(rgb=self._enhance(frame.rgb, stamp))
+        return frame._replace(rgb=self._enhance(self._as_rgb(frame.rgb), stamp))
 
     def _encoded(self, frame: Frame) -> Record:
         fields = image_fields(frame.rgb) if self._is_raw else jpeg_fields(frame.rgb, self._quality)

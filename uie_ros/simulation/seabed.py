@@ -109,7 +109,7 @@ class Seabed:
         relief = cv2.resize(np.sign(relief) if is_even else relief, size, None, 0, 0, NEAREST)
         glints = random_field(rng, relief.shape, rng.uniform(2, 5)) * rng.uniform(0.1, 0.55)
         patches = random_field(rng, relief.shape, max(length / 3, 2)) * rng.uniform(0.1, 0.45)
-        brightness = log_uniform(rng, 1.2, 4.5) * np.exp((glints + patches) * (1 - 0.8 * is_even))
+        brightness = log_uniform(rng, 1.45, 5) * np.exp((glints + patches) * (1 - 0.8 * is_even))
         own = np.nonzero(relief)
         places = np.add(own, np.round(centre).astype(int)[:, None] - np.c_[relief.shape].T // 2)
         on_seabed = ((places >= 0) & (places < np.c_[self.height.shape].T)).all(0)

@@ -32,11 +32,11 @@ VALIDATION_SEED = (0, 0, 1)
 
 @dataclass(frozen=True)
 class SonarSettings(Settings):
-    pings: float = 0.3  # share of simulated examples that are pings, not tiles
+    pings: float = 0.25  # share of simulated examples that are pings, not tiles
     pasted: float = 0.45  # share of them on real seabed, where there is some
     hills: float = 0.3  # share of the other tiles that show terrain
     dice: float = 0.5
-    highlight_weight: float = 2.0
+    highlight_weight: float = 1.5
     self_training: float = 0.3  # share of examples that are real; it needs a starting model
     teacher: bool = True  # the starting model labels them; if not, the learner does, as published
     superpixels: bool = True  # vote on the teacher's labels

@@ -55,13 +55,13 @@ def _cast(rng: Generator, seabed: Seabed, objects: int, grazing: float) -> Label
     altitude = grazing * start
     for _ in range(rng.choice([0, 0, 1, 3])):
         length, centre = (
-            rng.uniform(8, 24),
+            rng.uniform(8, 20),
             (rng.uniform(12, SIDE - 12), LEAD + rng.uniform(12, SIDE - 12)),
         )
         seabed.add_object(rng, centre, length, grazing * length * rng.uniform(0, 0.8), kind="rock")
     seabed.is_object[:] = False
     for _ in range(objects):
-        length = log_uniform(rng, 28, 90) if rng.random() < 0.92 else rng.uniform(90, 200)
+        length = log_uniform(rng, 24, 90) if rng.random() < 0.92 else rng.uniform(90, 200)
         centre = rng.uniform(0, SIDE), LEAD + rng.uniform(-10, SIDE * 1.1)
         tallest = min(grazing * length * log_uniform(rng, 0.04, 1.7), 0.45 * length)
         seabed.add_object(rng, centre, length, tallest)
@@ -116,7 +116,10 @@ def onto(rng: Generator, background: Background, cast: Labelled) -> Labelled:
     real, known = background.echoes[window], background.labels[window]
     gain, labels = cast
     gain = cv2.GaussianBlur(gain, (0, 0), rng.uniform(0.5, 1.2), sigmaY=rng.uniform(0.5, 1.6))
-    gain = np.hypot(gain, floor := log_uniform(rng, 0.1, 0.7)) / np.hypot(1, floor)
+    gain = np.hypot(gain, floor := log_uniform(rng, 0.1, 0.6)) / np.hypot(1, floor)
+    if rng.random() < 0.3:  # patches of harder ground, which fade out as no object does
+        patches = (random_field(rng, real.shape, log_uniform(rng, 15, 50)) - 0.8).clip(0, 1)
+        real = real * (1 + np.float32(rng.uniform(0.2, 0.9)) * patches)
     # Specks on the real seabed lie in the shadow too.
     shaded = real + (np.minimum(real, 1.3) - real) * (1 - gain).clip(0, 1)
     labels = np.where(labels == Label.SEABED, known, labels)

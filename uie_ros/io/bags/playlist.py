@@ -10,10 +10,8 @@ from uie_ros.io.bags.bag import Bag, Message
 from uie_ros.io.bags.frames import (
     COMPRESSED_IMAGE,
     IMAGE,
-    Frame,
-    VideoDecoder,
-    is_video_packet,
     still_frame,
+    video_decoder,
 )
 from uie_ros.io.bags.roles import find_roles, refusal
 from uie_ros.io.messages import image_fields
@@ -22,6 +20,7 @@ from uie_ros.io.ping_feed import SIDE_OF
 from uie_ros.io.ping_messages import traces_of
 from uie_ros.io.ping_playback import side_fields
 from uie_ros.io.playlists import Choices, Cue, IsWanted
+from uie_ros.io.video_packets import Frame, VideoDecoder, is_video_packet
 from uie_ros.sonar.pings import Ping
 
 LONGEST_PAUSE_S = 30.0  # a clock that was set mid-dive leaves one of years
@@ -62,7 +61,7 @@ class BagPlaylist:
         if name == topics.CAMERA:
             self.offers[name] = IMAGE  # which RViz shows
         if name in (topics.CAMERA, topics.SONAR) and first.type_name != IMAGE:
-            if not is_video_packet(first):
+            if not is_video_packet(first.content):
                 self.offers[name + topics.COMPRESSED] = COMPRESSED_IMAGE
         elif is_installed:
             self.offers[name] = first.type_name
@@ -75,7 +74,7 @@ class BagPlaylist:
 
     def cues(self, start_ns: int, is_wanted: IsWanted) -> Iterator[Cue]:
         camera = next((k for k, name in self._inputs.items() if name == topics.CAMERA), "")
-        video, span = VideoDecoder(self._bag, camera), None
+        video, span = video_decoder(self._bag, camera), None
         due_s, time_ns = 0.0, None
         for message in self._bag.messages(self._inputs):
             pause_s = 0 if time_ns is None else (message.time_ns - time_ns) / 1e9
@@ -95,8 +94,8 @@ class BagPlaylist:
         name = self._inputs[message.topic]
         if name in self._plain:
             yield from _as_images(message.content, SIDE_OF.get(name))
-        elif name == topics.CAMERA and is_video_packet(message):
-            yield from map(_raw, video(message))
+        elif name == topics.CAMERA and is_video_packet(message.content):
+            yield from map(_raw, video(message.content, message.time_ns))
         elif name + topics.COMPRESSED in self.offers:
             yield name + topics.COMPRESSED, message.content
             if name == topics.CAMERA and is_wanted(name):

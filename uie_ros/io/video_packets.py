@@ -1,0 +1,80 @@
+"""Cameras that publish a video stream: in CompressedImage, FFMPEGPacket or CompressedVideo."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from uie_ros.io.video import rgb_of
+from uie_ros.parameters import MOST_PIXELS
+
+VIDEO_TYPES = ("FFMPEGPacket", "CompressedVideo")
+CODECS = {"hevc": "265|hevc", "vp9": "vp9", "libdav1d": "av1", "mjpeg": "jpeg"}
+START_CODES = (b"\0\0\1", b"\0\0\0\1")
+REORDERED_FRAMES = 32  # H.264 holds back 16 at most
+NO_FRAME = "the video packet gives no frame: it is damaged, or comes before the first key frame"
+
+
+class Frame(NamedTuple):
+    time_ns: int
+    header: Any
+    rgb: NDArray[np.uint8]
+
+
+def is_video_packet(content: Any) -> bool:
+    if hasattr(content, "step"):
+        return False
+    has_own_type = hasattr(content, "pts") or not hasattr(content, "header")
+    return has_own_type or bytes(content.data[:4]).startswith(START_CODES)
+
+
+class VideoDecoder:
+    """One topic's packets in, its frames out: late, and in another order, if it has B-frames."""
+
+    def __init__(self, skip: Callable[[str, int], None], make_header: Callable[..., Any]) -> None:
+        self._skip, self._make_header = skip, make_header
+        self._codec: Any = None
+        self._waiting: dict[int, tuple[int, Any]] = {}
+        self._count = 0
+
+    def __call__(self, content: Any, time_ns: int = 0) -> list[Frame]:
+        if self._codec is None:
+            named = getattr(content, "format", None) or getattr(content, "encoding", "")
+            matches = (codec for codec, words in CODECS.items() if re.search(words, named.lower()))
+            self._codec = av.CodecContext.create(next(matches, "h264"), "r")
+            self._codec.options = {"max_pixels": str(MOST_PIXELS)}
+        self._count += 1
+        self._waiting[self._count] = (time_ns, self._header_of(content))
+        if self._waiting.pop(self._count - REORDERED_FRAMES, None):
+            self._skip(NO_FRAME, 1)
+        if not len(content.data):  # an empty packet would end the stream
+            return []
+        packet = av.Packet(bytes(content.data))
+        packet.pts = self._count
+        return self._decode(packet)
+
+    def flush(self) -> list[Frame]:
+        frames = self._decode(None) if self._codec else []
+        if self._waiting:
+            self._skip(NO_FRAME, len(self._waiting))
+        self._codec, self._waiting = None, {}
+        return frames
+
+    def _decode(self, packet: Any) -> list[Frame]:
+        try:
+            frames = self._codec.decode(packet)
+        except av.FFmpegError:
+            return []
+        return [
+            Frame(*self._waiting.pop(frame.pts), rgb_of(frame))
+            for frame in frames
+            if frame.pts in self._waiting
+        ]
+
+    def _header_of(self, content: Any) -> Any:
+        if hasattr(content, "header"):
+            return content.header
+        return self._make_header(stamp=content.timestamp, frame_id=content.frame_id)
