@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
-from uie_ros.parameters import MOST_PIXELS
+from uie_ros.io.image_headers import check_pixels
 
 # BT.601 at video levels, as OpenCV has it for the other YUV forms.
 YUV_TO_RGB = np.array([[1.164, 0, 1.596], [1.164, -0.391, -0.813], [1.164, 2.018, 0]])
@@ -60,8 +60,7 @@ def decode_raw(image: Any) -> NDArray[Any]:
     name, height, width, size = image.encoding, image.height, image.width, len(image.data)
     if not (encoding := ENCODINGS.get(name) or MEASUREMENTS.get(name)):
         raise InputError(f"the encoding '{name}' is not one of {', '.join(ENCODINGS)}")
-    if height * width > MOST_PIXELS:
-        raise InputError(f"a {width}x{height} image is past the limit of {MOST_PIXELS:,} pixels")
+    check_pixels(width, height)
     kind = np.dtype((">" if image.is_bigendian else "<") + encoding.kind)
     row_size = width * encoding.values * kind.itemsize
     step = image.step or row_size

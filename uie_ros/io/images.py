@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
 from uie_ros.io.atomic import staged
+from uie_ros.io.image_headers import JPEG_START, NO_PICTURE, check_header
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
-JPEG_START = b"\xff\xd8"
 
 
 def is_image(path: Path) -> bool:
@@ -41,27 +41,18 @@ def natural_order(path: Path) -> list[str | int]:
 
 def decode_image(data: Any) -> NDArray[Any]:
     """Upright grey or RGB, at the depth that the bytes hold."""
+    check_header(bytes(data))
     try:
         picture = cv2.imdecode(
             np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
         )
-    except cv2.error:  # empty, or larger than OpenCV's limit
+    except cv2.error:  # a side past OpenCV's limit
         picture = None
-    if picture is None or _is_cut_off_jpeg(bytes(data)):
-        raise InputError("not a whole picture in a known format")
+    if picture is None:
+        raise InputError(NO_PICTURE)
     if picture.dtype not in (np.uint8, np.uint16):
         picture = picture.astype(np.float32)  # the only other depth that OpenCV converts
     return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2RGB, picture)
-
-
-def _is_cut_off_jpeg(data: bytes) -> bool:
-    """OpenCV 4 fills the missing part with grey, and says nothing."""
-    if not data.startswith(JPEG_START):
-        return False
-    at = 2  # past the header segments, one of which may hold a whole thumbnail
-    while data[at : at + 1] == b"\xff" and data[at + 1 : at + 2] not in (b"\xda", b"\xff"):
-        at += 2 + int.from_bytes(data[at + 2 : at + 4], "big")
-    return data.rfind(b"\xff\xd9", at) < 0
 
 
 def encode_image(picture: NDArray[Any], suffix: str, quality: int = 95) -> bytes:

@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
 from uie_ros.io.atomic import staged
+from uie_ros.io.image_headers import PAST_LIMIT
+from uie_ros.parameters import MOST_PIXELS
 
 Frame = NDArray[np.uint8]
 
@@ -22,6 +24,8 @@ WRITTEN_SUFFIXES = (".mp4", ".mkv", ".mov", ".m4v")
 SUFFIXES = (*WRITTEN_SUFFIXES, ".avi", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".h264")
 TICK = Fraction(1, 90_000)
 ITU709 = 1  # FFmpeg's number for the colour matrix of HD video
+PIXEL_LIMIT = {"max_pixels": str(MOST_PIXELS)}  # for FFmpeg's decoders
+UNREADABLE = f"is damaged, or {PAST_LIMIT}"
 CUT_OFF_S = 0.25  # how much shorter than its header says a whole file may be
 
 logger = logging.getLogger(__name__)
@@ -34,7 +38,7 @@ def is_video(path: Path) -> bool:
 def _open(path: Path) -> InputContainer:
     try:
         # An absolute path is never taken for a URL, whatever colons its name holds.
-        container = av.open(str(path.absolute()))
+        container = av.open(str(path.absolute()), options=PIXEL_LIMIT)
     except av.FFmpegError as error:
         raise InputError(f"cannot read the video {path}: {error.strerror}") from None
     if not container.streams.video:
@@ -73,6 +77,7 @@ class VideoReader:
         with _open(self.path) as container:
             stream = container.streams.video[0]
             stream.codec_context.thread_type = "AUTO"
+            stream.codec_context.options = dict(PIXEL_LIMIT)
             start_s = (container.start_time or 0) / 1e6
             # Every track counts toward the file's length, since the sound may outlast the picture.
             for packet in _packets(container):
@@ -81,7 +86,7 @@ class VideoReader:
                     reached_s = max(reached_s, float(end_s) - start_s)
                 try:
                     frames = packet.decode() if packet.stream.index == stream.index else []
-                except av.InvalidDataError:
+                except av.FFmpegError:
                     damaged += 1
                     continue
                 for frame in frames:
@@ -90,7 +95,7 @@ class VideoReader:
                     count += 1
                     yield float(time_s), np.ascontiguousarray(upright, np.uint8)
         if not count:
-            raise InputError(f"{self.path} holds no frame that can be read")
+            raise InputError(f"{self.path} holds no frame that can be read: each {UNREADABLE}")
         if 0 < reached_s < self._declared_s - start_s - CUT_OFF_S - 2 / self.rate:
             raise InputError(
                 f"{self.path} is cut off at {reached_s:.1f} of {self._declared_s:.1f} s: copy it "

@@ -8,14 +8,13 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from uie_ros.io.video import rgb_of
-from uie_ros.parameters import MOST_PIXELS
+from uie_ros.io.video import PIXEL_LIMIT, UNREADABLE, rgb_of
 
 VIDEO_TYPES = ("FFMPEGPacket", "CompressedVideo")
 CODECS = {"hevc": "265|hevc", "vp9": "vp9", "libdav1d": "av1", "mjpeg": "jpeg"}
 START_CODES = (b"\0\0\1", b"\0\0\0\1")
 REORDERED_FRAMES = 32  # H.264 holds back 16 at most
-NO_FRAME = "the video packet gives no frame: it is damaged, or comes before the first key frame"
+NO_FRAME = f"the video packet gives no frame: it comes before the first key frame, {UNREADABLE}"
 
 
 class Frame(NamedTuple):
@@ -45,7 +44,7 @@ class VideoDecoder:
             named = getattr(content, "format", None) or getattr(content, "encoding", "")
             matches = (codec for codec, words in CODECS.items() if re.search(words, named.lower()))
             self._codec = av.CodecContext.create(next(matches, "h264"), "r")
-            self._codec.options = {"max_pixels": str(MOST_PIXELS)}
+            self._codec.options = dict(PIXEL_LIMIT)
         self._count += 1
         self._waiting[self._count] = (time_ns, self._header_of(content))
         if self._waiting.pop(self._count - REORDERED_FRAMES, None):

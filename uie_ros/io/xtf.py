@@ -103,6 +103,8 @@ class XtfReader:
             if not (record := self._record(found, at)):
                 self._faults["pings whose sizes do not add up"] += 1
                 at = min(at, following) if (following := self._next_ping(found)) > 0 else at
+            elif any(count > MOST_SAMPLES for *_, count in record.channels.values()):
+                self._faults[f"pings past the limit of {MOST_SAMPLES} samples a side"] += 1
             elif last and _is_rest_of(last, record):
                 last.channels |= record.channels
             else:
@@ -129,7 +131,7 @@ class XtfReader:
             count = channel.NumSamples or info.Reserved
             record.channels[number] = channel, at + CHANNEL_SIZE, count
             at += CHANNEL_SIZE + count * info.BytesPerSample
-            if at > end or info.BytesPerSample not in (1, 2, 4, 8) or not 0 < count <= MOST_SAMPLES:
+            if at > end or info.BytesPerSample not in (1, 2, 4, 8) or not count:
                 return None
         # More than padding is samples that were not counted, or the pings that follow.
         return None if self._data[min(at + PADDING, end) : end].strip(b"\0") else record

@@ -7,20 +7,18 @@ import tempfile
 import threading
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import zstandard
-
 from uie_ros.errors import InputError
 from uie_ros.io.bags import mcap_storage, ros1_storage, sqlite_storage
 from uie_ros.io.bags.files import read_metadata, storage_files
-from uie_ros.io.bags.storage import BLOCK_BYTES, Bytes, Storage
+from uie_ros.io.bags.storage import Storage
 from uie_ros.io.bags.types import MessageType
+from uie_ros.io.bags.unpacking import ZSTD_MAGIC, Bytes, unpack_file, unpack_message
 
-ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 STORAGES = {
     ros1_storage.MAGIC: ros1_storage.Ros1Storage,
     mcap_storage.MAGIC: mcap_storage.McapStorage,
@@ -143,20 +141,24 @@ class Bag:
             try:
                 if data[:4] == ZSTD_MAGIC and storage.channels[key].encoding == "cdr":
                     self.is_compressed = True
-                    data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
+                    data = unpack_message(data)
                 cdr = wanted[key].type.as_cdr(data)
-            except (InputError, zstandard.ZstdError) as error:
+            except InputError as error:
                 self.skip(wanted[key].name, str(error))
             else:
                 yield Record(wanted[key], time_ns, cdr)
         self.is_compressed |= storage.is_compressed
         for key, count in (+missing).items():
-            self.skip(wanted[key].name, "that part of the file is damaged", count)
+            self.skip(
+                wanted[key].name, storage.refusal or "that part of the file is damaged", count
+            )
 
     def _storages(self, files: list[Path]) -> Iterator[Storage]:
         for file in files:
             is_archive = _start_of(file).startswith(ZSTD_MAGIC)
-            plain = self._unpack(file) if is_archive else file
+            plain = Path(self._scratch.name, file.stem) if is_archive else file
+            if is_archive:
+                unpack_file(file, plain)
             start = _start_of(plain)
             kind = next((kind for magic, kind in STORAGES.items() if start.startswith(magic)), None)
             if kind is None:
@@ -176,14 +178,8 @@ class Bag:
                     f"{name} {storage.damage}: recovered {storage.counts.total()} messages "
                     f"({span_s:.1f} s)"
                 )
+            self._notes += [storage.refusal] if storage.refusal else []
             yield storage
-
-    def _unpack(self, archive: Path) -> Path:
-        """As far as it goes: the storage then finds that it is cut off."""
-        plain = Path(self._scratch.name, archive.stem)
-        with archive.open("rb") as source, plain.open("wb") as sink, suppress(zstandard.ZstdError):
-            zstandard.ZstdDecompressor().copy_stream(source, sink, BLOCK_BYTES, BLOCK_BYTES)
-        return plain
 
 
 def _start_of(file: Path) -> bytes:

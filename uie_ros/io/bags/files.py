@@ -47,11 +47,15 @@ def storage_files(path: Path) -> tuple[list[Path], list[str]]:
     present = {_plain(file): file for file in reversed(_storage_in(path))}
     if not present:
         raise InputError(f"{path} holds no .db3, .mcap or .bag file")
-    listed = [_plain(Path(name)) for name in read_metadata(path).get("relative_file_paths") or []]
+    metadata = read_metadata(path)
+    names = metadata.get("relative_file_paths")
+    listed = [_plain(Path(str(name))) for name in (names if isinstance(names, list) else [names])]
     if not present.keys() & listed:  # no metadata, or the files were renamed
         listed = list(present)
     notes = [f"{name} is missing" for name in listed if name not in present]
     notes += [f"{name} is not in {METADATA}; left out" for name in present if name not in listed]
+    if not metadata and (path / METADATA).exists():
+        notes.append(f"{METADATA} is empty or not valid YAML; every storage file is read")
     return sorted((present[name] for name in listed if name in present), key=natural_order), notes
 
 

@@ -28,7 +28,8 @@ class McapStorage(Storage):
         self._declared = 0
         with path.open("rb") as file:
             is_closed = read_at(file, self.size - len(MAGIC), len(MAGIC)) == MAGIC
-            with suppress(*DAMAGE, OSError):  # a damaged footer may point before the start
+            # A damaged summary may point before the start, or ask for gigabytes at once.
+            with suppress(*DAMAGE, OSError, MemoryError):
                 if is_closed and self._take_summary(file):
                     return
             reached = self.scan(file, self._record_ends(file), len(MAGIC))
@@ -73,6 +74,7 @@ class McapStorage(Storage):
             if not opcode:  # the zeros that a power cut leaves
                 return
             at = min(at + RECORD.size + length, self.size)
+            self.has_chunks |= opcode == Opcode.CHUNK
             yield at
             if opcode == Opcode.FOOTER:
                 return
@@ -80,24 +82,25 @@ class McapStorage(Storage):
     def parse(self, file: BinaryIO, first: int, size: int) -> Iterator[Entry]:
         return self._records(read_at(file, first, size))
 
-    def _records(self, data: memoryview) -> Iterator[Entry]:
+    def _records(self, data: memoryview, in_chunk: bool = False) -> Iterator[Entry]:
         at = 0
-        while at < len(data):
+        while at < len(data) and data[at]:
             opcode, length = RECORD.unpack_from(data, at)
             body = data[at + RECORD.size : at + RECORD.size + length]
             at += RECORD.size + length
-            if opcode == Opcode.CHUNK:
-                *_, checksum, name_length = CHUNK.unpack_from(body)
+            if opcode == Opcode.CHUNK and not in_chunk:
+                *_, size, checksum, name_length = CHUNK.unpack_from(body)
                 name_end = CHUNK.size + name_length
                 compression, packed = (
                     str(body[CHUNK.size : name_end], "ascii"),
                     body[name_end + 8 :],
                 )
                 checksum *= len(body) == length
-                yield from self._records(self.unpacked(compression, packed, checksum))
-            elif len(body) < length:
+                yield from self._records(self.unpacked(compression, packed, size, checksum), True)
                 return
-            elif opcode == Opcode.MESSAGE:
+            if len(body) < length:
+                return
+            if opcode == Opcode.MESSAGE:
                 channel, _, time_ns, _ = MESSAGE.unpack_from(body)
                 yield Entry(time_ns, channel, body[MESSAGE.size :])
             elif opcode == Opcode.SCHEMA:

@@ -12,7 +12,7 @@ from rosbags.rosbag1.reader import Header, RecordType
 from rosbags.rosbag2.metadata import dump_qos_v8
 
 from uie_ros.errors import InputError
-from uie_ros.io.bags.storage import DAMAGE, Block, Channel, Entry, Storage, read_at
+from uie_ros.io.bags.storage import BLOCK_BYTES, DAMAGE, Block, Channel, Entry, Storage, read_at
 
 MAGIC = b"#ROSBAG V2.0\n"
 LENGTH = struct.Struct("<I")
@@ -25,8 +25,7 @@ class Ros1Storage(Storage):
         with path.open("rb") as file:
             header = Header()
             with suppress(*DAMAGE):
-                file.seek(len(MAGIC))
-                header = Header.read(file, RecordType.BAGHEADER)
+                header = _header_at(file, len(MAGIC))
             if header.get("encryptor"):
                 raise InputError(f"{path} is encrypted: run `rosbag decrypt` on it first")
             with suppress(*DAMAGE):
@@ -61,24 +60,26 @@ class Ros1Storage(Storage):
         at = len(MAGIC)
         with suppress(*DAMAGE):
             while at < self.size:
-                file.seek(at)
-                fields = Header.read(file)
+                fields = _header_at(file, at)
                 (length,) = LENGTH.unpack(file.read(LENGTH.size))
                 at = min(file.tell() + length, self.size)
                 if fields["op"] and _is_open_chunk(fields, length):
                     at = self.size
+                self.has_chunks |= "compression" in fields
                 yield at
 
     def parse(self, file: BinaryIO, first: int, size: int) -> Iterator[Entry]:
         return self._entries(read_at(file, first, size))
 
-    def _entries(self, data: memoryview) -> Iterator[Entry]:
+    def _entries(self, data: memoryview, in_chunk: bool = False) -> Iterator[Entry]:
         for fields, body in _records(data):
             kind = fields.get_uint8("op")
             if kind == RecordType.MSGDATA:
                 yield Entry(fields.get_time("time"), fields.get_uint32("conn"), body)
-            elif kind == RecordType.CHUNK:
-                yield from self._entries(self.unpacked(fields.get_string("compression"), body))
+            elif kind == RecordType.CHUNK and not in_chunk:
+                compression, size = fields.get_string("compression"), fields.get_uint32("size")
+                yield from self._entries(self.unpacked(compression, body, size), True)
+                return
             elif kind == RecordType.CONNECTION:
                 self._note(fields, body)
 
@@ -92,6 +93,13 @@ class Ros1Storage(Storage):
             qos=LATCHED if about.get("latching") == b"1" else "",
         )
         self.channels.setdefault(fields.get_uint32("conn"), found)
+
+
+def _header_at(file: BinaryIO, at: int) -> Header:
+    if LENGTH.unpack(read_at(file, at, LENGTH.size))[0] > BLOCK_BYTES:
+        raise EOFError
+    file.seek(at)
+    return Header.read(file)
 
 
 def _records(data: memoryview) -> Iterator[tuple[Header, memoryview]]:

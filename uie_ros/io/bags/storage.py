@@ -4,7 +4,6 @@ The libraries read whole files only. Here a file is a list of blocks, taken from
 has one and found by a scan if not, so that a cut or a damaged block costs only what it held.
 """
 
-import bz2
 import heapq
 import struct
 import sys
@@ -15,14 +14,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-import lz4.frame
 import zstandard
 from mcap.exceptions import McapError
 from rosbags.rosbag1 import ReaderError
 
 from uie_ros.errors import InputError
+from uie_ros.io.bags.unpacking import Bytes, TooLargeError, unpack
 
 BLOCK_BYTES = 2**20
+LAST_NS = 2**63 - 1  # that a ROS 2 bag can hold
 MOST_HELD_BYTES = 2**29  # past this, time order gives way: one sensor's clock may be hours off
 # What the parsers and unpackers raise on bytes that make no sense.
 DAMAGE = (
@@ -36,8 +36,6 @@ DAMAGE = (
     McapError,
     ReaderError,
 )
-
-Bytes = bytes | memoryview
 
 
 class Channel(NamedTuple):
@@ -72,7 +70,8 @@ class Storage:
         self.blocks: list[Block] = []
         self.start_ns, self.end_ns = sys.maxsize, 0
         self.damage = ""
-        self.is_compressed = False
+        self.is_compressed = self.has_chunks = False
+        self.refusal = ""  # why a chunk was not unpacked
 
     def entries(self, wanted: set[int]) -> Iterator[Entry]:
         """In time order, holding only the blocks that overlap in time."""
@@ -94,14 +93,14 @@ class Storage:
             yield heapq.heappop(waiting)[-1]
 
     def parse(self, file: BinaryIO, first: int, size: int) -> Iterator[Entry]:
-        """The messages in a run of whole records. Channels are noted on the way."""
+        """The messages in a run of records, to the end of its first chunk. It notes channels."""
         raise NotImplementedError
 
     def scan(self, file: BinaryIO, ends: Iterator[int], first: int) -> int:
         """Index the file from `first`, given where its records end. Returns how far they went."""
         last = first
         for last in ends:
-            if last - first >= BLOCK_BYTES:
+            if last - first >= BLOCK_BYTES or self.has_chunks:  # a small one may unpack to much
                 self._add_block(file, first, last - first)
                 first = last
         self._add_block(file, first, last - first)
@@ -119,22 +118,19 @@ class Storage:
         """Up to any damage. The reader of the bag counts what never came."""
         entries: list[Entry] = []
         with suppress(*DAMAGE):
-            entries.extend(self.parse(file, first, min(size, self.size - first)))
+            parsed = self.parse(file, first, min(size, self.size - first))
+            entries.extend(entry for entry in parsed if entry.time_ns <= LAST_NS)
         return entries
 
-    def unpacked(self, compression: str, data: Bytes, checksum: int = 0) -> memoryview:
+    def unpacked(self, compression: str, data: Bytes, size: int, checksum: int = 0) -> memoryview:
         """A chunk's records: of a cut chunk, as many as can be unpacked."""
         if compression not in ("", "none"):
-            unpackers = {
-                "zstd": zstandard.ZstdDecompressor().decompressobj,
-                "lz4": lz4.frame.LZ4FrameDecompressor,
-                "bz2": bz2.BZ2Decompressor,
-            }
             self.is_compressed = True
             try:
-                data = unpackers[compression]().decompress(data)
-            except OSError as error:  # bz2's word for damage
-                raise ValueError(error) from None
+                data = unpack(compression, data, size)
+            except TooLargeError as error:
+                self.refusal = f"a chunk is left out: {error}"
+                raise
         if checksum and zlib.crc32(data) != checksum:
             raise InputError("the chunk's checksum is wrong")
         return memoryview(data)

@@ -8,15 +8,26 @@ from typing import Any
 
 from rosbags.convert.converter import STATIC_MSGTYPE_RENAMES, is_same_wireformat, migrate_bytes
 from rosbags.interfaces import Nodetype
-from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
+from rosbags.typesys import (
+    Stores,
+    TypesysError,
+    get_types_from_idl,
+    get_types_from_msg,
+    get_typestore,
+)
 from rosbags.typesys.msg import normalize_msgtype
 from rosbags.typesys.store import Typestore
 
 from uie_ros.errors import InputError
-from uie_ros.io.bags.storage import Bytes, Channel
+from uie_ros.io.bags.storage import Channel
+from uie_ros.io.bags.unpacking import Bytes
 
 RULE = "=" * 80 + "\n"
+# What editors leave in a definition, and rosbags' parser does not take.
+PLAIN = str.maketrans("\t\xa0", "  ", "\r\ufeff")
 HEADER = "std_msgs/Header header;"
+# No release has changed these, so a bag's own definition can only be a damaged one.
+FIXED = ("Image", "CompressedImage", "Header", "Time")
 # The wire layouts of cameras and sonars, for Humble's sqlite3 bags, which hold no definitions.
 LAYOUTS = {
     "foxglove_msgs/msg/CompressedVideo": "builtin_interfaces/Time timestamp; string frame_id;"
@@ -97,9 +108,13 @@ class MessageType:
     def _parsed(self) -> Typestore | str:
         """The ROS 2 types, or why there are none."""
         try:
-            own = self._own_types()
-            if self._channel.encoding == "ros1":  # ROS 2 tools expect ROS 2's standard types
-                own = {k: v for k, v in own.items() if k not in standard_types().fielddefs}
+            is_ros1 = self._channel.encoding == "ros1"  # ROS 2 tools expect ROS 2's standard types
+            own = {
+                name: layout
+                for name, layout in self._own_types().items()
+                if name not in standard_types().fielddefs
+                or not (is_ros1 or Path(name).name in FIXED)
+            }
             return self._completed(self.name, own)
         except InputError as error:
             return str(error)
@@ -115,7 +130,7 @@ class MessageType:
         return partial(migrate_bytes, old, new, *names, {}, src_is2=False, dst_is2=True)
 
     def _own_types(self) -> dict[str, Any]:
-        text = self._channel.definition
+        text = self._channel.definition.translate(PLAIN)
         if text.startswith(f"{RULE}IDL: "):
             parts = [part.partition("\n")[2] for part in text.split(RULE)[1:]]
             return {k: v for part in parts for k, v in get_types_from_idl(part).items()}
@@ -152,12 +167,14 @@ def _look_up(name: str, folders: Sequence[Path]) -> Any:
     ]
     files.sort(key=lambda file: package not in file.parts)  # a clone's folder may have any name
     files += [Path(prefix, "share", f"{name}.msg") for prefix in prefixes if prefix]
-    text = next((file.read_text("utf-8") for file in files if file.is_file()), None)
-    if text is None and name not in LAYOUTS:
+    file = next((file for file in files if file.is_file()), None)
+    if file is None and name not in LAYOUTS:
         raise InputError(
             f"the bag does not define {name}: source its workspace, or give its .msg files' "
             "folder with --msgs"
         )
-    return get_types_from_msg(LAYOUTS[name].replace(";", "\n") if text is None else text, name)[
-        name
-    ]
+    text = file.read_text("utf-8", "replace") if file else LAYOUTS[name].replace(";", "\n")
+    try:
+        return get_types_from_msg(text.translate(PLAIN), name)[name]
+    except TypesysError:
+        raise InputError(f"{file} is not a message definition: check each line") from None

@@ -16,8 +16,9 @@ from rosbags.rosbag2.storage_sqlite3 import Sqlite3Writer
 
 from uie_ros.io.atomic import staged
 from uie_ros.io.bags.bag import Record, Topic
-from uie_ros.io.bags.storage import Bytes, Channel
+from uie_ros.io.bags.storage import Channel
 from uie_ros.io.bags.types import MessageType, standard_types
+from uie_ros.io.bags.unpacking import Bytes
 
 NO_HASH = "unknown"  # rosbags insists on one, where rosbag2 leaves it empty
 
