@@ -136,9 +136,11 @@ def test_parts_and_late_messages_come_in_time_order(tmp_path, form):
     assert is_bag(tmp_path / "dive")
 
 
-def test_a_folder_of_dives_is_not_one_bag(tmp_path):
+def test_a_folder_of_dives_is_not_one_bag(tmp_path, caplog):
     paths = [record(tmp_path / f"dive_{n}", dive(1), "mcap none") for n in (2, 10)]
+    record(tmp_path / "later/dive", dive(1))
     assert find_bags(tmp_path) == paths
+    assert "later are left out" in caplog.text
 
 
 def test_ros1_types_become_ros2s(tmp_path):
@@ -158,9 +160,64 @@ def test_a_type_that_the_bag_does_not_define_comes_from_its_msg_file(tmp_path):
     with closing(Bag(path)) as bag:
         assert not list(bag.messages())
         assert "--msgs" in bag.problems()[0]
-    (tmp_path / "Ping.msg").write_text(text)
+    (tmp_path / "Ping.msg").write_text(f"```\n{text}```")
+    with closing(Bag(path, [tmp_path])) as bag:
+        assert not list(bag.messages())
+        assert "Ping.msg is not a message definition" in bag.problems()[0]
+    as_typed = text.replace(" ", "\t").encode("utf-8-sig") + b"# 20 \xb0C"
+    (tmp_path / "Ping.msg").write_bytes(as_typed)
     with closing(Bag(path, [tmp_path])) as bag:
         assert list(next(bag.messages()).content.echoes) == [0, 1, 2]
+
+
+def changed(file, old, new):
+    data = file.read_bytes()
+    assert old in data
+    file.write_bytes(data.replace(old, new))
+    return file
+
+
+def test_a_definition_may_have_tabs_and_windows_line_ends(tmp_path):
+    path = record(tmp_path / "a", dive(2, ROS1), "ros1")
+    with closing(Bag(changed(path, b"uint32 seq\n", b"uint32\ts\r\n\n"))) as bag:
+        assert len(list(camera_frames(bag, "/cam/image_raw"))) == 2
+
+
+@pytest.mark.parametrize("field", [b" header", b" encoding", b" is_bigendian", b" nanosec"])
+def test_a_damaged_definition_of_a_picture_does_no_harm(tmp_path, field):
+    path = changed(record(tmp_path / "a", dive(1), "mcap unchunked"), field, field[:-1] + b"x")
+    with closing(Bag(path)) as bag:
+        assert next(camera_frames(bag, "/cam/image_raw")).header.stamp.nanosec == 0
+
+
+def test_a_time_that_no_ros2_bag_can_hold_is_damage(tmp_path):
+    path = record(tmp_path / "a", dive(2), "mcap unchunked")
+    found, problems = read(changed(path, 2 * struct.pack("<Q", START_NS), b"\xff" * 16))
+    assert found == WHOLE[2:4]
+    assert "damaged" in problems
+
+
+@pytest.mark.parametrize("text", ["", "rosbag2_bagfile_information:\n\tversion: 5"])
+def test_metadata_that_cannot_be_read_is_named_and_not_needed(tmp_path, text):
+    (record(tmp_path / "a", dive(1)) / "metadata.yaml").write_text(text)
+    found, problems = read(tmp_path / "a")
+    assert found == WHOLE[:2]
+    assert "metadata.yaml is empty or not valid YAML" in problems
+
+
+def test_other_types_on_a_cameras_topic_are_counted(tmp_path):
+    messages = [("/cam", index, message) for _, index, message in dive(3)]
+    with closing(Bag(record(tmp_path / "a", messages[1:]))) as bag:
+        assert len(list(camera_frames(bag, *find_roles(bag).cameras))) == 2
+        assert bag.problems()[0].startswith("skipped 3 on /cam: a std_msgs/msg/String")
+
+
+@pytest.mark.parametrize(
+    ("name", "is_camera"), [("/sonar_rov/camera/image", True), ("/camera/sonar/image", False)]
+)
+def test_the_last_word_tells_a_camera_from_a_sonar(tmp_path, name, is_camera):
+    with closing(Bag(record(tmp_path / "a", [(name, 0, raw(scene(0)))]))) as bag:
+        assert find_roles(bag).cameras == [name] * is_camera
 
 
 def as_ffmpeg(data, index, name):

@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import PIL.Image
 import pytest
+from bag_samples import video_packets
 from samples import frame, gap, noise
 
 from uie_ros import UieError
@@ -90,6 +91,40 @@ def test_the_sound_is_kept(tmp_path, codec, name):
     with av.open(str(tmp_path / "out.mp4")) as result:
         seconds = sum(part.samples / part.sample_rate for part in result.decode(audio=0))
     assert seconds == pytest.approx(1, abs=0.07)
+
+
+@pytest.mark.parametrize(("codec", "start"), [("aac", b"\xff\xf1"), ("mp2", b"\xff\xfd")])
+def test_damaged_sound_is_skipped_and_counted(tmp_path, caplog, codec, start):
+    with av.open(str(path := tmp_path / "in.ts"), "w") as source:
+        pictures = source.add_stream("mpeg4", 10, width=64, height=40)
+        sound = source.add_stream(codec, 48000)
+        tone = av.AudioFrame.from_ndarray(noise((1, 96000), 0, 99).astype("i2"), "s16", "stereo")
+        tone.sample_rate, tone.pts = 48000, 0
+        source.mux([*pictures.encode(av.VideoFrame.from_ndarray(RGB)), *pictures.encode(None)])
+        source.mux([*sound.encode(tone), *sound.encode(None)])
+    data = path.read_bytes()
+    middle = len(data) // 2
+    path.write_bytes(data[:middle] + data[middle:].replace(start, b"\0\0", 3))
+    with write_video(tmp_path / "out.mp4", Fraction(10), path) as writer:
+        writer.write(0, RGB)
+    with av.open(str(tmp_path / "out.mp4")) as result:
+        assert sum(part.samples for part in result.decode(audio=0)) > 36000
+    assert "damaged pieces of sound" in caplog.text
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.264", "libx264"), ("a.H265", "libx265")])
+def test_a_bare_stream_is_a_video(tmp_path, name, codec):
+    packets = video_packets([noise((64, 64, 3), 128, 9)] * 3, codec)
+    (tmp_path / name).write_bytes(b"".join(data for _, data in packets))
+    assert len(list(Recording([tmp_path / name], 1))) == 3
+
+
+def test_a_folder_is_written_through_a_link(tmp_path):
+    (tmp_path / "disk").mkdir()
+    (tmp_path / "link").symlink_to("disk")
+    with staged(tmp_path / "link") as draft:
+        (draft / "result").mkdir(parents=True)
+    assert (tmp_path / "disk/result").exists()
 
 
 def test_sources_follow_each_other_and_a_bad_picture_is_skipped(tmp_path, caplog):

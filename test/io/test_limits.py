@@ -17,7 +17,7 @@ import lz4.frame
 import numpy as np
 import pytest
 import zstandard
-from bag_samples import ROS1, ROS2, dive, packed, record, storage_of, video_packets
+from bag_samples import ROS1, ROS2, dive, make, packed, record, storage_of, video_packets
 from PIL import Image
 from sonar_samples import survey, xtf_bytes
 
@@ -189,3 +189,12 @@ def test_a_damaged_length_takes_no_memory(tmp_path, form):
     struct.pack_into("<I", data, at, 2**32 - 1)
     expected = "is cut off" if form == "ros1" else "[]"  # MCAP's summary only repeats things
     assert expected in capped(("bag", saved(tmp_path / "b", data)))[0]
+
+
+def test_a_damaged_length_in_sqlite_takes_no_memory(tmp_path):
+    messages = [("/log", 0, make("std_msgs/String", data="long " * 1000))]
+    data = bytearray(storage_of(record(tmp_path / "a", messages)).read_bytes())
+    page = data.index(b"long ") // 4096 * 4096
+    cell = page + struct.unpack_from(">H", data, page + 8)[0]
+    data[cell : cell + 7] = bytes.fromhex("ffffffff7f0106")  # the row's length, id and header
+    assert "is damaged" in capped(("bag", saved(tmp_path / "b", data)))[0]

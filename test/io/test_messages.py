@@ -8,7 +8,7 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from uie_ros import UieError
 from uie_ros.io.encodings import ENCODINGS
-from uie_ros.io.images import SteadyRgb
+from uie_ros.io.images import SteadyRgb, encode_image
 from uie_ros.io.messages import image_fields, jpeg_fields, picture_of
 from uie_ros.io.topics import enhanced_beside
 
@@ -64,6 +64,22 @@ def test_any_message_gives_a_picture_of_its_size_or_a_named_error(
     except UieError:
         return
     assert picture.shape[:2] == (height, width)
+
+
+@given(
+    st.sampled_from([".jpg", ".png", ".tif", ".bmp", ".webp", ".ppm"]),
+    st.lists(st.tuples(st.integers(0, 700), st.binary(min_size=1, max_size=4)), max_size=3),
+)
+def test_a_damaged_file_in_a_message_gives_a_picture_or_a_named_error(suffix, changes):
+    data = bytearray(encode_image(RGB, suffix))
+    for at, new in changes:
+        data[at : at + len(new)] = new
+    try:
+        picture = picture_of(CompressedImage(data=bytes(data)))
+    except UieError:
+        assert changes
+        return
+    assert picture.shape == RGB.shape if not changes else picture.shape[2:] in [(), (3,)]
 
 
 @pytest.mark.parametrize("source", ["/front/image_raw", "/front/image_raw/compressed"])

@@ -2,7 +2,7 @@ from types import SimpleNamespace as Fields
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from nav_msgs.msg import Odometry
 from samples import image
@@ -71,6 +71,35 @@ def test_an_omniscan_profile_is_scaled_between_its_bounds(name):
     assert [*trace.samples, trace.step_m, trace.first] == pytest.approx(
         [10, 100, 1000, 0.1, 5], 1e-3
     )
+
+
+FLOATS = st.floats(width=32) | st.floats(1, 1500)
+WHOLES = st.integers(0, 2**32 - 1) | st.just(0)
+LEVELS = st.lists(st.integers(0, 65535), max_size=4)
+PINGS = st.one_of(
+    st.builds(raw, st.binary(max_size=16), st.integers(0, 10), st.just(0), FLOATS, FLOATS, WHOLES),
+    st.builds(Fields, port_channel=LEVELS, starboard_channel=LEVELS, max_duration=FLOATS),
+    st.builds(
+        Fields,
+        pwr_results=LEVELS,
+        min_pwr_db=st.floats(-400, 0),
+        max_pwr_db=FLOATS,
+        start_mm=WHOLES,
+        length_mm=WHOLES,
+    ),
+)
+
+
+@settings(max_examples=300)
+@given(PINGS)
+def test_any_ping_gives_samples_on_a_real_scale_or_a_named_error(message):
+    try:
+        traces = traces_of(message, "port").values()
+    except UieError:
+        return
+    for trace in traces:
+        assert 0 < (trace.first + len(trace.samples)) * trace.step < np.inf
+        assert hasattr(message, "image") or np.isfinite(trace.samples).all()
 
 
 def test_smarcs_duration_is_there_and_back():

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from bag_samples import cut, record, scene, storage_of
+from bag_samples import cut, dive, record, scene, storage_of
 from PIL import Image
 from samples import frame
 
@@ -118,3 +118,8 @@ def test_the_best_and_worst_frames_are_not_each_others_neighbours():
     groups = gallery.exhibits("along", "best", "worst").values()
     numbers = [[one.row.number for one in group] for group in groups]
     assert numbers == [[18, 51, 85], [98, 68, 38], [83, 53, 23]]
+
+
+def test_the_report_takes_the_whole_of_a_folders_name(uie, tmp_path):
+    assert uie("evaluate", record(tmp_path / "dive.05.01", dive(1))).returncode == 0
+    assert (tmp_path / "dive.05.01_report/report.html").exists()

@@ -1,3 +1,4 @@
+import os
 import resource
 import shutil
 import signal
@@ -220,3 +221,10 @@ def test_raw_and_compressed_give_one_picture(data, tmp_path, figure):
         )
         figure(f"{camera}: raw against JPEG, grey levels", cv2.absdiff(first, second).mean())
         assert cv2.absdiff(*(cv2.blur(one, (8, 8)) for one in (first, second))).mean() < 3
+
+
+def test_a_name_in_another_encoding_is_printed(uie, tmp_path):
+    strict = os.environ | {"PYTHONIOENCODING": "utf-8"}
+    source = record(tmp_path / "in", dive(1))
+    result = uie("process", source, "-o", os.fsdecode(b"pl\xe9ge"), env=strict)
+    assert (result.returncode, result.stderr) == (0, "")

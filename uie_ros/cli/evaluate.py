@@ -96,7 +96,8 @@ def evaluate(
         settings, tuple(model), tuple(method), kind, reference, niqe_model, sample, fps, crs
     )
     logging.getLogger("uie_ros.io.xtf").setLevel(logging.ERROR)  # the notes say the same
-    files = ReportFiles.at(output or Path(f"{source.resolve().stem}_report"))
+    name = source.resolve().name if source.is_dir() else source.resolve().stem
+    files = ReportFiles.at(output or Path(f"{name}_report"))
     with progress("scoring") as report:
         sections, notes = run_trial(source, files, trial, overwrite=overwrite, report=report)
     for note in notes[:MOST_WARNINGS]:

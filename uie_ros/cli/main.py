@@ -5,6 +5,7 @@ import gc
 import logging
 import signal
 import sys
+import warnings
 
 import typer
 
@@ -33,6 +34,9 @@ class _Stderr(logging.Handler):
 
 def main() -> None:
     atexit.register(gc.freeze)  # a last collection of Numba's objects only delays the exit
+    # A file's name may be in any encoding, and so may the terminal.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    warnings.filterwarnings("ignore", module="PIL")  # of damaged tags, which are left out
     logging.getLogger("uie_ros").addHandler(_Stderr())
     logging.getLogger("uie_ros").setLevel(logging.INFO)
     # Commands print the backend beside their result, so that a failure stays one line.

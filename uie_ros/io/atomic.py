@@ -11,6 +11,7 @@ from uie_ros.errors import InputError
 @contextmanager
 def staged(final: Path) -> Iterator[Path]:
     """Yield a path to write a file or folder to; it takes the place of `final` on success."""
+    final = final.resolve() if final.is_dir() else final  # a link may lead to a larger disk
     final.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".uie-", dir=final.parent) as scratch:
         draft = Path(scratch) / final.name

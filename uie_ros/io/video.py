@@ -21,7 +21,11 @@ from uie_ros.parameters import MOST_PIXELS
 Frame = NDArray[np.uint8]
 
 WRITTEN_SUFFIXES = (".mp4", ".mkv", ".mov", ".m4v")
-SUFFIXES = (*WRITTEN_SUFFIXES, ".avi", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".h264")
+SUFFIXES = (
+    *WRITTEN_SUFFIXES,
+    *(".avi", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv", ".asf", ".flv", ".mxf"),
+    *(".h264", ".264", ".h265", ".265", ".hevc"),
+)
 TICK = Fraction(1, 90_000)
 ITU709 = 1  # FFmpeg's number for the colour matrix of HD video
 PIXEL_LIMIT = {"max_pixels": str(MOST_PIXELS)}  # for FFmpeg's decoders
@@ -105,10 +109,10 @@ class VideoReader:
             logger.warning("%s: skipped %d damaged frames", self.path, damaged)
 
 
-def _packets(container: InputContainer) -> Iterator[Any]:
+def _packets(container: InputContainer, *tracks: Any) -> Iterator[Any]:
     """Up to where the file can no longer be parsed; the caller checks how far that was."""
     with suppress(av.InvalidDataError):
-        yield from container.demux()
+        yield from container.demux(*tracks)
 
 
 class VideoWriter:
@@ -161,8 +165,9 @@ class VideoWriter:
 
     def _mux_sound(self, until_s: float) -> None:
         while self._sound_s < until_s and (packet := next(self._sound, None)) is not None:
-            self._sound_s = packet.dts * packet.time_base
-            self._container.mux(packet)
+            if (time_s := packet.dts * packet.time_base) > self._sound_s:  # or its time is damaged
+                self._sound_s = time_s
+                self._container.mux(packet)
 
 
 @contextmanager
@@ -187,17 +192,36 @@ def _sound(original: InputContainer, output: OutputContainer) -> Iterator[Any]:
     """AAC is copied, and anything else becomes AAC, which every container takes."""
     track = original.streams.audio[0]
     start = round((original.start_time or 0) / 1e6 / (track.time_base or 1))
-    if track.codec_context.name == "aac":
-        return _copied(original.demux(track), output.add_stream_from_template(track), start)
+    # A transport stream's AAC has no extradata, and one damaged packet of it would stop the muxer.
+    if track.codec_context.name == "aac" and track.codec_context.extradata:
+        return _copied(_packets(original, track), output.add_stream_from_template(track), start)
     encoder = output.add_stream("aac", 48_000)
 
     def encoded() -> Iterator[Any]:
-        for frame in original.decode(track):
+        for frame in _sound_frames(original, track):
             frame.pts = None if frame.pts is None else frame.pts - start
             yield from encoder.encode(frame)
         yield from encoder.encode(None)
 
     return encoded()
+
+
+def _sound_frames(original: InputContainer, track: Any) -> Iterator[Any]:
+    """Without the damaged ones, which fail or decode to another form than the track's."""
+    form, damaged = None, 0
+    for packet in _packets(original, track):
+        try:
+            frames = packet.decode()
+        except av.FFmpegError:
+            frames, damaged = [], damaged + 1
+        for frame in frames:
+            its_form = (frame.sample_rate, frame.layout.name, frame.format.name)
+            if its_form == (form := form or its_form):
+                yield frame
+            else:
+                damaged += 1
+    if damaged:
+        logger.warning("%s: skipped %d damaged pieces of sound", original.name, damaged)
 
 
 def _copied(packets: Iterator[Any], stream: Any, start: int) -> Iterator[Any]:

@@ -19,6 +19,7 @@ from uie_ros.io.bags.storage import Storage
 from uie_ros.io.bags.types import MessageType
 from uie_ros.io.bags.unpacking import ZSTD_MAGIC, Bytes, unpack_file, unpack_message
 
+PICTURE_TYPES = ("Image", "FFMPEGPacket", "CompressedVideo")
 STORAGES = {
     ros1_storage.MAGIC: ros1_storage.Ros1Storage,
     mcap_storage.MAGIC: mcap_storage.McapStorage,
@@ -34,6 +35,7 @@ class Topic:
     type: MessageType
     qos: str
     count: int = 0
+    is_stray: bool = False  # a topic of another type has its name
 
 
 class Record(NamedTuple):
@@ -43,6 +45,8 @@ class Record(NamedTuple):
 
     def decoded(self) -> "Message":
         kind = self.topic.type
+        if self.topic.is_stray:
+            raise InputError(f"a {kind.name} is not of the topic's usual type")
         return Message(self.topic.name, kind.name, self.time_ns, kind.decode(self.cdr))
 
 
@@ -79,6 +83,7 @@ class Bag:
             self._parts += [(storage, by_id)] if any(storage.counts.values()) else []
         self._parts.sort(key=lambda part: part[0].start_ns)
         self.topics = sorted(topics.values(), key=lambda topic: topic.name)
+        _mark_strays(self.topics)
         self.count = sum(topic.count for topic in self.topics)
         self.start_ns = min((storage.start_ns for storage, _ in self._parts), default=0)
         self.end_ns = max((storage.end_ns for storage, _ in self._parts), default=0)
@@ -180,6 +185,15 @@ class Bag:
                 )
             self._notes += [storage.refusal] if storage.refusal else []
             yield storage
+
+
+def _mark_strays(topics: list[Topic]) -> None:
+    """Of the types under one name, only pictures are decoded, or else the commonest."""
+    pictures = {one for one in topics if one.count and one.type.name.endswith(PICTURE_TYPES)}
+    ranked = sorted(topics, key=lambda one: (one in pictures, one.count))
+    usual = {one.name: one for one in ranked}
+    for topic in topics:
+        topic.is_stray = topic not in pictures and topic is not usual[topic.name]
 
 
 def _start_of(file: Path) -> bytes:

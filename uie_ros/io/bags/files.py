@@ -1,5 +1,6 @@
 """Which files make up a bag. Names and metadata are often wrong or missing, so content decides."""
 
+import logging
 import re
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from uie_ros.io.images import is_image, natural_order
 
 METADATA = "metadata.yaml"
 STORAGE_NAME = re.compile(r"([^.].*?)(_\d+)?\.(db3|mcap|bag)(\.zstd|\.active)?", re.IGNORECASE)
+
+logger = logging.getLogger(__name__)
 
 
 def is_bag(path: Path) -> bool:
@@ -32,6 +35,9 @@ def find_bags(path: Path) -> list[Path]:
     if not path.is_dir() or is_bag(path):
         return [path.parent if path.name == METADATA else path]
     found = [one for one in path.iterdir() if one.name[0] != "." and is_bag(one)]
+    for folder in sorted(set(path.glob("[!.]*/")) - set(found)):
+        if any(map(is_bag, folder.glob("[!.]*"))):
+            logger.warning("the bags in %s are left out: give that folder too", folder)
     if not found:
         raise InputError(f"{path} holds no bag: give a .bag, .mcap or .db3 file, or its folder")
     return sorted(found, key=natural_order)

@@ -18,6 +18,10 @@ from uie_ros.io.bags.sonar_topics import (
 )
 
 FAN_NAME = re.compile(r"oculus|gemini|ping360|multibeam|(?<![a-z])(fls|mbes)(?![a-z])", re.I)
+# A vehicle or a payload may be named after its sonar: /sonar_rov/camera/image_raw.
+CAMERA_UNDER_SONAR = re.compile(
+    rf"/cam(era)?(?![a-z])(?!.*({SONAR_NAME.pattern}|{FAN_NAME.pattern}))", re.I
+)
 DEPTH_NAME = re.compile(r"[/_](depth|disparity)(?!.*(cam|colou?r/|rgb))|depth_to_", re.I)
 DEPTH_FORMAT = re.compile(r"16[US]C1|32FC1|64FC1|compressedDepth")
 OURS = re.compile(r"_enhanced(_\d+)?$|[/_]preview$")
@@ -49,7 +53,8 @@ def find_roles(bag: Bag, cameras: Sequence[str] = (), sonars: Sequence[str] = ()
     }
     roles, pings, taken = Roles(), Sonar(), list[str]()
     # Of a camera recorded both raw and compressed, the fuller form is taken.
-    for topic in sorted((one for one in bag.topics if one.count), key=lambda one: -one.count):
+    candidates = (one for one in bag.topics if one.count and not one.is_stray)
+    for topic in sorted(candidates, key=lambda one: -one.count):
         role = next((kind for kind in named if topic.name in named[kind]), "")
         try:
             role = role or _guess(bag, topic, taken)
@@ -58,7 +63,7 @@ def find_roles(bag: Bag, cameras: Sequence[str] = (), sonars: Sequence[str] = ()
                 role = f"another {role} topic was named"
             if role == CAMERA:
                 _check_camera(bag, topic)
-                roles.cameras = sorted([*roles.cameras, topic.name])
+                roles.cameras = sorted({*roles.cameras, topic.name})
             elif role == SONAR:
                 _place(input_of(bag, topic.name, told.get(topic.name, "")), topic, pings, roles)
             elif role:
@@ -122,9 +127,10 @@ def _guess(bag: Bag, topic: Topic, taken: list[str]) -> str:
         return f"it is another form of {twin}"
     content = next((message.content for message in bag.messages([topic.name])), None)
     names = f"{topic.name} {getattr(getattr(content, 'header', None), 'frame_id', '')}"
-    if FAN_NAME.search(names):
+    is_camera = CAMERA_UNDER_SONAR.search(topic.name)
+    if FAN_NAME.search(names) and not is_camera:
         return "it is not a side-scan sonar"
-    if SONAR_NAME.search(names):
+    if SONAR_NAME.search(names) and not is_camera:
         return SONAR
     kind = getattr(content, "encoding", None) or getattr(content, "format", "")
     return "it is a depth image" if DEPTH_FORMAT.search(kind) or DEPTH_NAME.search(base) else CAMERA

@@ -87,7 +87,7 @@ def navigation_of(bag: Bag) -> Sonar:
 
 
 def _kind_of(bag: Bag, topic: Topic) -> str:
-    name, type_name = topic.name.lower(), topic.type.name
+    name, type_name = topic.name.lower(), "" if topic.is_stray else topic.type.name
     if type_name == RANGE_TYPE and name.endswith(f"/{topics.RANGE}"):
         return topics.RANGE
     if (type_name == RANGE_TYPE and "alti" in name) or (

@@ -10,6 +10,7 @@ from uie_ros.io.bags.sqlite_pages import Pages
 from uie_ros.io.bags.storage import DAMAGE, Channel, Entry, Storage
 
 MAGIC = b"SQLite format 3\0"
+UNSOUND = (sqlite3.DatabaseError, MemoryError)  # a damaged length may ask for gigabytes
 DEFINITION_ENCODINGS = ("ros2msg", "ros2idl", "unknown")
 
 
@@ -29,7 +30,7 @@ class SqliteStorage(Storage):
         )
         self._is_sound = False
         if has_log or self._pages.declared_size == self.size:
-            with suppress(sqlite3.DatabaseError, TypeError, *DAMAGE):
+            with suppress(*UNSOUND, TypeError, *DAMAGE):
                 self._query()
                 self._is_sound = True
         if not self._is_sound:
@@ -68,7 +69,7 @@ class SqliteStorage(Storage):
     def entries(self, wanted: set[int]) -> Iterator[Entry]:
         done_ns, done_then = -(2**63), 0  # the last time given, and how many entries had it
         if self._is_sound:
-            with suppress(sqlite3.DatabaseError), self._connect() as database:
+            with suppress(*UNSOUND), self._connect() as database:
                 for entry in map(Entry._make, database.execute(_selection(wanted))):
                     done_ns, done_then = entry.time_ns, 1 + done_then * (entry.time_ns == done_ns)
                     yield entry

@@ -136,7 +136,8 @@ def _of_bag(source: Path, trial: Trial, notes: list[str], report: Report) -> Ite
         cameras = roles.cameras if trial.kind != "sonar" else []
         sonars = roles.sonars if trial.kind != "camera" else []
         if not cameras and not sonars:
-            raise refusal(bag, roles)
+            wanted = "camera or sonar" if trial.kind == "auto" else trial.kind
+            raise refusal(bag, roles, f"has no usable {wanted} topic")
         if trial.references and len(cameras) != 1:
             raise refusal(
                 bag, roles, "needs one camera for --reference: name it with --camera-topic"
