@@ -8,13 +8,20 @@ ifdef ROS_DISTRO
 unexport ROS_DISTRO PYTHONPATH AMENT_PREFIX_PATH LD_LIBRARY_PATH
 endif
 
-.PHONY: demo test lint
+.PHONY: demo test test-floor test-installs lint
 
 demo: .venv/demo.installed
 	$(BIN)/uie demo
 
 test: .venv/test.installed .venv/interfaces.installed
 	$(BIN)/pytest
+
+# What a JetPack 6 vehicle has: Python 3.10, NumPy 1, OpenCV 4.5.4, and no torch.
+test-floor: .venv/floor.installed
+	.venv/floor/bin/pytest test/camera test/sonar test/io test/nodes
+
+test-installs:
+	PYTHON="$(PYTHON)" test/installs.sh
 
 lint: .venv/lint.installed
 	$(BIN)/ruff check .
@@ -52,6 +59,12 @@ ifneq ($(shell command -v cmake >/dev/null && command -v c++),)
 	$(MAKE) -C .venv/interfaces -j2 install >>.venv/interfaces.log 2>&1 && touch $@ \
 		|| echo "the test messages did not build, so their tests skip: see .venv/interfaces.log"
 endif
+
+.venv/floor.installed: setup.py
+	PYENV_VERSION=3.10 python3.10 -m venv .venv/floor
+	.venv/floor/bin/pip install --quiet --upgrade pip
+	.venv/floor/bin/pip install --quiet "numpy<2" opencv-python-headless==4.5.4.60 --editable ".[ros,test]"
+	touch $@
 
 .venv/lint.installed: .venv/test.installed
 	$(BIN)/pip install --quiet ruff mypy "import-linter>=2.18" types-PyYAML

@@ -9,9 +9,9 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
-from uie_ros.errors import InputError
 from uie_ros.io import topics
 from uie_ros.io.dds import CONFIG, profile_settings
+from uie_ros.io.parameter_files import check_parameter_file
 
 INPUTS = {
     "camera_topic": (topics.CAMERA, "The camera's Image topic; its /compressed is found too."),
@@ -57,8 +57,7 @@ def _actions(context: LaunchContext) -> list[Any]:
         for name in ("camera", "sonar", "rviz", "use_sim_time", "respawn")
     )
     params_file = Path(given["params_file"]).expanduser()
-    if not params_file.is_file():  # launch_ros would only warn, and run on the defaults
-        raise InputError(f"params_file {params_file} does not exist: check the path")
+    check_parameter_file(params_file, given["namespace"])
     inputs = [(topic, given[name]) for name, (topic, _) in INPUTS.items()]
 
     def node(executable: str, **texts: str) -> Node:

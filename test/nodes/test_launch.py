@@ -1,32 +1,30 @@
 import os
+import re
 import shutil
 import signal
 import subprocess
 from importlib.util import find_spec
 from pathlib import Path
+from xml.etree import ElementTree
 
+import psutil
 import pytest
 import yaml
 from samples import frame, gap
 
-from uie_ros import Enhancer, parameters
+from uie_ros import Enhancer, UieError
 from uie_ros.io import topics
 from uie_ros.io.dds import CONFIG, profile_settings
 from uie_ros.io.images import write_image
 from uie_ros.io.messages import picture_of
+from uie_ros.io.parameter_files import NODES, check_parameter_file
 from uie_ros.live.isolation import isolated_environment
-
-NODES = {
-    "enhancer_node": parameters.ENHANCER_NODE,
-    "sonar_node": parameters.SONAR_NODE,
-    "replay_node": parameters.REPLAY_NODE,
-}
 
 
 @pytest.mark.skipif(
     not (find_spec("launch_ros") and shutil.which("ros2")), reason="needs launch_ros"
 )
-def test_the_launch_file_runs_a_replay_with_the_users_settings(rig, tmp_path):
+def test_the_launch_file_runs_a_replay_with_the_users_settings_and_respawns(rig, tmp_path):
     write_image(tmp_path / "still.png", frame())
     settings = {
         "/**/enhancer_node": {"ros__parameters": {"strength": 0.5, "backend": "tensorrt"}},
@@ -45,6 +43,11 @@ def test_the_launch_file_runs_a_replay_with_the_users_settings(rig, tmp_path):
     with subprocess.Popen([*command, *(f"{k}:={v}" for k, v in arguments.items())]) as launch:
         try:
             rig.until(lambda: results and "sonar_node" in rig.node.get_node_names())
+            children = psutil.Process(launch.pid).children()
+            next(one for one in children if "enhancer_node" in " ".join(one.cmdline())).kill()
+            rig.pause(0.5)
+            count = len(results)
+            rig.until(lambda: len(results) > count)
         finally:
             launch.send_signal(signal.SIGINT)
     assert launch.returncode == 0
@@ -95,3 +98,33 @@ def test_the_demo_leaves_a_vehicles_network_alone(tmp_path, distro):
     assert isolated.get("ROS_LOCALHOST_ONLY") == ("1" if distro == "humble" else None)
     assert set(profile_settings(isolated).values()) == {str(CONFIG / "fastdds_loopback.xml")}
     assert set(profile_settings({}).values()) == {str(CONFIG / "fastdds.xml")}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a:\n\tb: 1", "line 2"),
+        ("/**/enhancer_node: {ros__parameters: {strength: 2}}", "enhancer_node's strength"),
+        ("auv: {sonar_node: {ros__parameters: {range_m: '7,5'}}}", "sonar_node's range_m"),
+    ],
+)
+def test_a_parameter_file_is_checked_before_launch(tmp_path, text, cause):
+    check_parameter_file(CONFIG / "auv_pipeline.yaml", "auv")
+    (tmp_path / "my.yaml").write_text(text)
+    with pytest.raises(UieError, match=cause):
+        check_parameter_file(tmp_path / "my.yaml", "auv")
+
+
+def test_the_topside_takes_only_previews_and_contacts():
+    displays = yaml.safe_load((CONFIG / "topside.rviz").read_text())["Visualization Manager"][
+        "Displays"
+    ]
+    shown = [one["Topic"]["Value"] for one in displays if "Topic" in one]
+    assert shown == [topics.CAMERA_PREVIEW, topics.SONAR_PREVIEW, topics.MARKERS, topics.CONTACTS]
+
+
+def test_the_package_manifest_names_every_message_package():
+    root = Path(__file__).parents[2]
+    source = "".join(path.read_text() for path in (root / "uie_ros").rglob("*.py"))
+    declared = {one.text for one in ElementTree.parse(root / "package.xml").iterfind("exec_depend")}
+    assert set(re.findall(r'(?:from |")(\w+_msgs)[./]', source)) - declared <= {"geometry_msgs"}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from uie_ros.errors import InputError
 from uie_ros.io import topics
 from uie_ros.io.messages import echoes_of, seconds_of
 from uie_ros.io.navigation_messages import Navigation
@@ -18,6 +19,7 @@ from uie_ros.sonar.pings import PORT, SIDES, STARBOARD, Ping, Trace, halves
 
 SIDE_OF = {topics.PORT: PORT, topics.STARBOARD: STARBOARD}
 MATCHED_ROWS = 4
+MOST_ROWS = 2**14
 
 
 class PingFeed:
@@ -65,6 +67,8 @@ class PingFeed:
     def _rows(self, topic: str, message: Any) -> list[dict[str, Trace]]:
         """An image's new pings, oldest first."""
         image = echoes_of(message)
+        if len(image) > MOST_ROWS:
+            raise InputError(f"an image of {len(image)} pings is past the limit of {MOST_ROWS}")
         image = echo_strength(image) if image.ndim == 3 else image
         image = self._news(topic, image)[::-1].copy() if self._resent else image.copy()
         side = SIDE_OF.get(topic) or (self._layout if self._layout in SIDES else None)

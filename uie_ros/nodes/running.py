@@ -58,6 +58,11 @@ class ConfiguredNode(Node):
             except ParameterException as error:
                 raise InputError(f"{parameter.name} must be {parameter.allowed}") from error
             self.setting(parameter)
+        # Only a warning: a `/**` section may hold other nodes' parameters.
+        for name in self._parameter_overrides.keys() - self._parameters.keys():
+            if "." not in name:
+                known = ", ".join(self._declared)
+                self.get_logger().warning(f"there is no parameter '{name}': choose from {known}")
         self.add_on_set_parameters_callback(self._check_changes)
         self._log_handler = _LogHandler(self.get_logger())
         logging.getLogger("uie_ros").addHandler(self._log_handler)

@@ -66,7 +66,8 @@ def open_bundle(model: str | Path, kind: str | None = None) -> Bundle:
     try:
         bundle = _read(folder)
     except (OSError, ValueError, KeyError, TypeError) as error:
-        cause = f"{CARD} lacks {error}" if isinstance(error, KeyError) else error
+        prefixes = {KeyError: f"{CARD} lacks ", json.JSONDecodeError: f"{CARD}: "}
+        cause = f"{prefixes.get(type(error), '')}{error}"
         raise BundleError(
             f"the bundle {folder} is damaged ({cause}): copy it again, or retrain it"
         ) from error

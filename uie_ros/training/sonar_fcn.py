@@ -36,7 +36,7 @@ class SonarSettings(Settings):
     pasted: float = 0.45  # share of them on real seabed, where there is some
     hills: float = 0.3  # share of the other tiles that show terrain
     dice: float = 0.5
-    highlight_weight: float = 1.5
+    highlight_weight: float = 2.0
     self_training: float = 0.3  # share of examples that are real; it needs a starting model
     teacher: bool = True  # the starting model labels them; if not, the learner does, as published
     superpixels: bool = True  # vote on the teacher's labels

@@ -15,10 +15,11 @@ from uie_ros.runtime.tiles import tiles
 from uie_ros.simulation.fields import Field, log_uniform
 from uie_ros.simulation.sidescan import speckle
 from uie_ros.sonar.fcn import LARGEST, MARGIN, SPACING, Fcn, outlines
+from uie_ros.sonar.labels import Label
 from uie_ros.sonar.superpixels import slic
-from uie_ros.training.sonar_tiles import SIDE
+from uie_ros.training.sonar_tiles import SIDE, Background
 
-SURE = 0.6  # a pixel whose best class has less teaches nothing
+SURE = np.array([0.65, 0.4, 0.6])[:, None, None]  # of each class, from which a pixel teaches it
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Taught:
         flips = [(), (1,)] if planes[1].any() else [(), (1,), (2,), (1, 2)]
         looks = [np.flip(_probabilities(np.flip(planes, axes), teacher), axes) for axes in flips]
         shares = np.mean(looks, 0) > SURE
+        # What stands out but the teacher missed must not be taught as seabed.
+        shares[0] &= Background.of(planes[0]).labels[::2, ::2] == Label.SEABED
         marks = np.argwhere(shares[1:].any(0))
         return cls(planes, shares, marks[:: 1 + len(marks) // 256])
 

@@ -17,7 +17,7 @@ from uie_ros.sonar.labels import NOT_SCORED, Label
 SIDE = 160
 LEAD = 64  # seabed before the tile, whose shadows may reach into it
 SMALLEST_TARGET = 30  # pixels
-LARGEST_STONE = 300  # pixels, with its shadow; in a tile, stones are part of the seabed
+LARGEST_STONE = 180  # pixels, with its shadow; in a tile, stones are part of the seabed
 SHADOW_GRAIN = 7
 # In a real picture, a broad area under the first level is shadow, and under the second may be.
 UNLIT = (0.31, 0.39)
@@ -41,10 +41,15 @@ class Background:
         around = cv2.medianBlur(cv2.convertScaleAbs(smooth, alpha=64), 61) / 64
         spread = 1.5 * np.median(np.abs(smooth - around))
         odd = np.abs(smooth - around) > max(3 * spread, 0.08)
-        _, regions, stats, _ = cv2.connectedComponentsWithStats(odd.view(np.uint8))
-        large = odd & (stats[regions, cv2.CC_STAT_AREA] > LARGEST_STONE)
+        # An object's glints and shadows lie apart, and count together.
+        _, regions = cv2.connectedComponents(
+            cv2.dilate(odd.view(np.uint8), np.ones((5, 5), np.uint8))
+        )
+        large = odd & (
+            np.bincount(regions[odd], minlength=regions.max() + 1)[regions] > LARGEST_STONE
+        )
         broad = cv2.GaussianBlur(np.minimum(echoes, 0.8), (0, 0), 5)
-        labels = NOT_SCORED * cv2.dilate(large.view(np.uint8), np.ones((11, 11), np.uint8))
+        labels = NOT_SCORED * cv2.dilate(large.view(np.uint8), np.ones((15, 15), np.uint8))
         labels[broad < UNLIT[1]] = NOT_SCORED
         labels[broad < UNLIT[0]] = Label.SHADOW
         return cls(echoes, labels)
