@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from pyxtf import XTFChanInfo, XTFFileHeader, XTFPacketStart, XTFPingChanHeader, XTFPingHeader
 
 from uie_ros.errors import InputError
-from uie_ros.io.xtf_navigation import poses_of, times_of
+from uie_ros.io.xtf_navigation import FARTHEST_M, poses_of, times_of
 from uie_ros.parameters import MOST_SAMPLES
 from uie_ros.sonar.navigation import Mounting
 from uie_ros.sonar.pings import PORT, STARBOARD, Ping, Trace
@@ -32,6 +32,8 @@ START_SIZE, PING_SIZE, CHANNEL_SIZE, INFO_SIZE = map(
 IBM_FLOAT, IEEE_FLOAT = 1, 5
 GROUND_RANGE = 2  # in CorrectionFlags
 PADDING = 64
+NEAREST_M = 0.1  # a shorter range is a damaged one
+MOST_DELAY = 100  # before the first sample, in durations of the ping
 COMPARED = 64  # pings, to tell which way round port is stored
 
 logger = logging.getLogger(__name__)
@@ -81,7 +83,7 @@ class XtfReader:
             altitude_m = record.header.SensorPrimaryAltitude
             traces = self._trace(record, PORT), self._trace(record, STARBOARD)
             yield Ping(
-                float(time_s), *traces, altitude_m if 0 < altitude_m < np.inf else None, pose
+                float(time_s), *traces, altitude_m if 0 < altitude_m < FARTHEST_M else None, pose
             )
 
     def _scan(self, at: int) -> Iterator[_Record]:
@@ -156,9 +158,9 @@ class XtfReader:
         samples = _samples(
             self._data[at : at + count * info.BytesPerSample], info, channel.Weight, self._is_signed
         )
-        step_m = channel.SlantRange / count if 0 < channel.SlantRange < np.inf else None
-        is_delayed = step_m and channel.TimeDelay > 0 and channel.TimeDuration > 0
-        first = min(count * channel.TimeDelay / channel.TimeDuration, 1e6) if is_delayed else 0.0
+        step_m = channel.SlantRange / count if NEAREST_M < channel.SlantRange < FARTHEST_M else None
+        is_delayed = step_m and 0 < channel.TimeDelay < MOST_DELAY * channel.TimeDuration
+        first = count * channel.TimeDelay / channel.TimeDuration if is_delayed else 0.0
         is_reversed = side == PORT and self._is_port_reversed
         return Trace(samples[::-1] if is_reversed else samples, step_m, first)
 

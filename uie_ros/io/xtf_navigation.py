@@ -15,6 +15,7 @@ from uie_ros.sonar.navigation import GEOGRAPHIC, LONGEST_GAP_S, STALE_S, Mountin
 PROJECTED = "xtf_grid"  # the file does not say which projection
 DEGREES = 3  # in NavUnits
 NEIGHBOURS = 9  # fixes, among which a wild one stands out
+FARTHEST_M = 20_000  # of a depth, a layback or a range
 NEARLY_NORTH = np.radians(25)
 
 Floats = NDArray[np.float64]
@@ -63,11 +64,10 @@ def poses_of(
         frame, places = GEOGRAPHIC, _unprojected(places, crs)
     places = _between_fixes(places, times, frame == GEOGRAPHIC)
     pitches, depths, laybacks = (
-        np.nan_to_num(_column(pings, name), posinf=0, neginf=0)
-        for name in ("SensorPitch", "SensorDepth", "Layback")
+        _readings(pings, name) for name in ("SensorPitch", "SensorDepth", "Layback")
     )
     forward_m, starboard_m = (
-        float(np.nan_to_num(_column(channels, name).mean() - getattr(file, f"Nav{name}")))
+        float(_readings(channels, name).mean() - _readings([file], f"Nav{name}")[0])
         for name in ("OffsetY", "OffsetX")
     )
     rows = np.c_[
@@ -86,6 +86,12 @@ def poses_of(
 
 def _column(records: Sequence[Any], name: str) -> Floats:
     return np.array([getattr(record, name) for record in records], float)
+
+
+def _readings(records: Sequence[Any], name: str) -> Floats:
+    """Metres or degrees. One that no sensor gives becomes 0, the format's word for unknown."""
+    values = _column(records, name)
+    return np.where(np.abs(values) < FARTHEST_M, values, 0)
 
 
 def _places(pings: Sequence[Any], source: str) -> Floats:
@@ -156,7 +162,7 @@ def _are_wild(fixes_m: Floats) -> NDArray[np.bool_]:
 def _headings(pings: Sequence[Any], times: Floats, places_m: Floats) -> Floats:
     """Writers leave an unknown heading at 0, so 0 counts only where north is likely."""
     for name in ("SensorHeading", "ShipGyro"):
-        headings = np.radians(np.nan_to_num(_column(pings, name), posinf=0, neginf=0))
+        headings = np.radians(_readings(pings, name))
         if len(known := np.flatnonzero(headings)):
             indices = np.arange(len(pings))
             between = np.interp(indices, known, np.unwrap(headings[known]))
