@@ -160,10 +160,11 @@ def test_a_type_that_the_bag_does_not_define_comes_from_its_msg_file(tmp_path):
     with closing(Bag(path)) as bag:
         assert not list(bag.messages())
         assert "--msgs" in bag.problems()[0]
-    (tmp_path / "Ping.msg").write_text(f"```\n{text}```")
-    with closing(Bag(path, [tmp_path])) as bag:
-        assert not list(bag.messages())
-        assert "Ping.msg is not a message definition" in bag.problems()[0]
+    for wrong, cause in {f"```\n{text}```": "Ping.msg is not a", "": "recorded with"}.items():
+        (tmp_path / "Ping.msg").write_text(wrong)
+        with closing(Bag(path, [tmp_path])) as bag:
+            assert not list(bag.messages())
+            assert cause in bag.problems()[0]
     as_typed = text.replace(" ", "\t").encode("utf-8-sig") + b"# 20 \xb0C"
     (tmp_path / "Ping.msg").write_bytes(as_typed)
     with closing(Bag(path, [tmp_path])) as bag:

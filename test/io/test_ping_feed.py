@@ -145,6 +145,12 @@ def test_a_resent_waterfall_gives_each_ping_once_even_if_images_are_lost():
     ]
 
 
+def test_an_image_of_too_many_pings_is_refused():
+    feed = PingFeed(Navigation("auto", Mounting()))
+    with pytest.raises(UieError, match="past the limit"):
+        feed.take(topics.PORT, image(np.zeros((2**14 + 1, 1), np.uint8)), 0)
+
+
 def at(second, message, frame=""):
     message.header.stamp.sec, message.header.frame_id = second, frame
     return message

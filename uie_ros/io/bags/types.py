@@ -70,7 +70,9 @@ class MessageType:
         except InputError:
             raise
         except Exception:  # generated code, which fails in many ways
-            raise InputError(f"the bytes are not a {self.name}") from None
+            is_assumed = not self._channel.definition and self.name not in standard_types().types
+            advice = ": give --msgs the .msg files that it was recorded with" * is_assumed
+            raise InputError(f"the bytes are not a {self.name}{advice}") from None
 
     def as_cdr(self, data: Bytes) -> Bytes:
         if self._channel.encoding == "cdr":
