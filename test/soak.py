@@ -49,6 +49,7 @@ class Mission:
         self.sonar = node.create_publisher(Image, topics.PINGS, 1000)
         self.odometry = node.create_publisher(Odometry, topics.ODOMETRY, 100)
         self.policies = itertools.cycle([ReliabilityPolicy.BEST_EFFORT, ReliabilityPolicy.RELIABLE])
+        self.faulty = {"garbage": bad_frames(SIZE), "changes": odd_frames(SIZE)}
         self.stall, self.every = ExitStack(), 1
 
     def send_frame(self):
@@ -71,7 +72,7 @@ class Mission:
     def inject(self, fault):
         self.stall.close()
         if fault in ("garbage", "changes"):
-            for message in (bad_frames if fault == "garbage" else odd_frames)(SIZE):
+            for message in self.faulty[fault]:
                 self.camera.publish(message)
                 time.sleep(0.02)
             self.sonar.publish(Image(height=1, width=9, encoding="mono8", data=b"cut"))
