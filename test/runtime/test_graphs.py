@@ -9,9 +9,10 @@ from uie_ros.runtime.bundle import GRAPH, open_bundle, shipped_names
 from uie_ros.runtime.engines import build_plan
 
 # From onnx-tensorrt's table of supported operators for 10.1.
-SUPPORTED = """Abs Add AveragePool Cast Clip Concat Constant ConstantOfShape Conv Div Exp Floor
-Gather Gemm Identity Log MatMul Max Min Mul Neg Pad Pow Reciprocal ReduceMax ReduceMean ReduceSum
-Relu Reshape Resize Shape Slice Softplus Split Sqrt Sub Transpose Unsqueeze"""
+SUPPORTED = """Abs Add AveragePool Cast Clip Concat Constant ConstantOfShape Conv ConvTranspose
+Div Exp Flatten Floor Gather Gemm Identity LeakyRelu Log MatMul Max Min Mul Neg Pad Pow Reciprocal
+ReduceMax ReduceMean ReduceMin ReduceSum Relu Reshape Resize Shape Sigmoid Slice
+Softplus Split Sqrt Sub Transpose Unsqueeze"""
 
 
 @pytest.fixture(params=shipped_names())

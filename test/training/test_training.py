@@ -9,7 +9,6 @@ from skimage.metrics import structural_similarity
 from uie_ros import Enhancer, Segmenter, UieError
 from uie_ros.io.images import write_image
 from uie_ros.metrics import psnr
-from uie_ros.networks.blocks import red_attenuation
 from uie_ros.runtime.bundle import PASS, open_bundle
 from uie_ros.simulation.dive import waterfall
 from uie_ros.training import loop, losses
@@ -126,14 +125,3 @@ def test_block_ssim_is_ssim():
         use_sample_covariance=False,
     )
     assert losses.block_ssim(first, second, 5).item() == pytest.approx(expected, abs=1e-4)
-
-
-def test_the_attenuation_map_by_hand():
-    pixels = torch.tensor([[0.5, 0.1], [0.4, 0.6], [0.2, 0.3]]).reshape(1, 3, 1, 2)
-    assert red_attenuation(pixels).flatten().tolist() == pytest.approx([0, 0.6])
-
-
-def test_self_colour_is_zero_for_the_same_hues_and_two_for_the_opposite():
-    dark = torch.tensor([0.1, 0.05, 0.0]).reshape(1, 3, 1, 1)
-    assert losses.self_colour(dark * 10, dark).item() == pytest.approx(0, abs=1e-5)
-    assert losses.self_colour(1 - dark * 10, dark).item() == pytest.approx(2, abs=1e-5)

@@ -23,6 +23,9 @@ LIFTS = np.array([0, 0.5, 1.2, 2.2, 3.5, 5.5, 8, 12, 18, 27], np.float32)
 # the noise and fine texture that a steep slope would blow up at full size.
 GLOBAL_RIDGE = 2e-5
 LOCAL_RIDGE = 2e-3
+# How far around itself a node is fitted, in nodes. It follows the light and the haze across a
+# frame, but not the blotches that a small generator paints into it.
+NODE_REACH = 6
 
 
 def fit_grid(source: Planes, target: Planes) -> Grid:
@@ -84,7 +87,7 @@ def _fit_nodes(toned: Planes, residual: Planes) -> Planes:
 
 @cache
 def _node_weights(pixels: int) -> Planes:
-    """Nodes x pixels: each node's weights in the pass, scaled to a sum of 1."""
+    """Nodes x pixels: a tent around each node, with a sum of 1."""
     places = np.arange(NODES, dtype=np.float32)[:, None]
-    weights = np.maximum(1 - np.abs(node_positions(pixels, NODES) - places), 0)
+    weights = np.maximum(NODE_REACH - np.abs(node_positions(pixels, NODES) - places), 0)
     return weights / weights.sum(1, keepdims=True)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from uie_ros.networks.blocks import LEAK
-from uie_ros.networks.generator import Generator, Statistic, level_widths, silent_head
+from uie_ros.networks.generator import Generator, Statistic, Summary, level_widths, silent_head
 
 
 class ResidualDenseBlock(nn.Module):
@@ -33,34 +33,15 @@ def boosted(operate: Callable[[Tensor], Tensor], encoded: Tensor, coarser: Tenso
     return operate(encoded + coarser) - coarser
 
 
-def _standardised(picture: Tensor, statistic: Statistic) -> list[Tensor]:
-    """The picture by its channels' means and deviations, and those two at every pixel."""
-    mean = statistic(picture.mean((2, 3), keepdim=True))
-    centred = picture - mean
-    deviation = (statistic((centred * centred).mean((2, 3), keepdim=True)) + 1e-3).sqrt()
-    everywhere = 0 * picture
-    return [centred / deviation, everywhere + (4 * mean - 2), everywhere + (12 * deviation - 2)]
-
-
 class BoostedGenerator(Generator):
-    def __init__(
-        self, width: int, widest: int, layers: int, boosting: bool, standardised: bool
-    ) -> None:
+    def __init__(self, width: int, widest: int, layers: int, boosting: bool, summary: bool) -> None:
         super().__init__()
-        self.boosting, self.standardised = boosting, standardised
+        self.boosting = boosting
+        self.summary = Summary(width) if summary else None
         widths = level_widths(width, widest, 5)
-        steps = [
-            (12 if standardised else 3, width, 1),
-            *((fine, coarse, 2) for fine, coarse in pairwise(widths)),
-        ]
-        self.down = nn.ModuleList(
-            nn.Sequential(
-                nn.Conv2d(inputs, outputs, 3, stride, 1),
-                nn.LeakyReLU(LEAK, inplace=True),
-                ResidualDenseBlock(outputs, layers),
-            )
-            for inputs, outputs, stride in steps
-        )
+        self.down = nn.ModuleList([nn.Conv2d(3, width, 3, 1, 1)])
+        self.down.extend(nn.Conv2d(fine, coarse, 3, 2, 1) for fine, coarse in pairwise(widths))
+        self.encode = nn.ModuleList(ResidualDenseBlock(channels, layers) for channels in widths)
         rising = list(pairwise(widths[::-1]))
         self.up = nn.ModuleList(nn.ConvTranspose2d(coarse, fine, 2, 2) for coarse, fine in rising)
         self.refine = nn.ModuleList(
@@ -71,17 +52,18 @@ class BoostedGenerator(Generator):
         )
         self.head = silent_head(width, 6)
         # With no norm between the levels, torch's default would start the coarse ones far weaker.
-        for stage in self.down:
-            nn.init.kaiming_normal_(stage.get_parameter("0.weight"), 1, "fan_in")
+        for down in self.down:
+            nn.init.kaiming_normal_(down.get_parameter("weight"), 1, "fan_in")
         for up in self.up:
             nn.init.kaiming_normal_(up.get_parameter("weight"), 1, "fan_out")
 
     def enhance(self, picture: Tensor, whole: Tensor, statistic: Statistic) -> Tensor:
-        features, encoded = 4 * picture - 2, []
-        if self.standardised:
-            features = torch.cat([features, *_standardised(picture, statistic)], 1)
-        for stage in self.down:
-            features = stage(features)
+        features = 4 * picture - 2
+        encoded: list[Tensor] = []
+        shift, overall = self.summary(whole) if self.summary else (0, 0)
+        for down, encode in zip(self.down, self.encode, strict=True):
+            features = down(features) if encoded else down(features) + shift
+            features = encode(functional.leaky_relu(features, LEAK))
             encoded.append(features)
         for up, refine, skip in zip(self.up, self.refine, encoded[-2::-1], strict=True):
             if self.boosting:
@@ -89,5 +71,5 @@ class BoostedGenerator(Generator):
             else:
                 features = refine(torch.cat([skip, up(features)], 1))
         # The water model's inverse is a gain and an offset, so the last layer gives those.
-        controls = self.head(features).float()
+        controls = self.head(features).float() + overall
         return picture + controls[:, :3] * (picture - 0.5) + 0.25 * controls[:, 3:]

@@ -16,6 +16,11 @@ def convolution(inputs: int, outputs: int, stride: int = 1, leaky: bool = False)
     )
 
 
+def mean_and_spread(picture: Tensor) -> tuple[Tensor, Tensor]:
+    mean = picture.mean((2, 3), keepdim=True)
+    return mean, ((picture - mean).square().mean((2, 3), keepdim=True) + 1e-8).sqrt()
+
+
 def red_attenuation(rgb: Tensor, statistic: Callable[[Tensor], Tensor] = lambda own: own) -> Tensor:
     """A = 1 - t, where t = D + 1 - max D and D = R - max(G, B): high where most red is lost."""
     difference = rgb[:, :1] - rgb[:, 1:].amax(1, keepdim=True)

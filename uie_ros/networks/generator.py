@@ -5,6 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from uie_ros.networks.blocks import LEAK, mean_and_spread
+
 Statistic = Callable[[Tensor], Tensor]  # from a picture's own statistic to the one to use
 
 
@@ -36,13 +38,38 @@ def _packed(picture: Tensor) -> Tensor:
     return picture.contiguous(memory_format=torch.channels_last)
 
 
+class Summary(nn.Module):
+    """From each channel's mean, deviation and extremes: a shift of the first features, and six
+    controls of the last layer. No paper has it. A small generator is slow to gather these itself,
+    and a tile cannot.
+    """
+
+    def __init__(self, width: int, hidden: int = 64) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Conv2d(12, hidden, 1),
+            nn.LeakyReLU(LEAK),
+            nn.Conv2d(hidden, hidden, 1),
+            nn.LeakyReLU(LEAK),
+        )
+        self.shift = nn.Conv2d(hidden, width, 1)
+        self.controls = silent_head(hidden, 6, 1)
+
+    def forward(self, whole: Tensor) -> tuple[Tensor, Tensor]:
+        mean, deviation = mean_and_spread(whole)
+        low, high = whole.amin((2, 3), keepdim=True), whole.amax((2, 3), keepdim=True)
+        numbers = torch.cat([4 * mean - 2, 12 * deviation - 2, 4 * low - 1, 4 * high - 3], 1)
+        hidden = self.layers(numbers)
+        return self.shift(hidden), self.controls(hidden).float()
+
+
 def level_widths(width: int, widest: int, levels: int) -> list[int]:
     return [min(width * 2**level, widest) for level in range(levels)]
 
 
-def silent_head(inputs: int, outputs: int) -> nn.Conv2d:
+def silent_head(inputs: int, outputs: int, kernel: int = 3) -> nn.Conv2d:
     """A last layer that starts at zero, so that an untrained generator changes nothing."""
-    head = nn.Conv2d(inputs, outputs, 3, 1, 1)
+    head = nn.Conv2d(inputs, outputs, kernel, 1, kernel // 2)
     for parameter in head.parameters():
         nn.init.zeros_(parameter)
     return head

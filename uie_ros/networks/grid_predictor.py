@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from uie_ros.networks.apply_grid import tone
-from uie_ros.networks.blocks import convolution, red_attenuation
+from uie_ros.networks.blocks import convolution, mean_and_spread, red_attenuation
 
 QUANTILES = 9  # of each channel, rising
 SUMMARY = 3 * QUANTILES + 1  # and the noise
@@ -16,14 +16,9 @@ CONTROLS = (1, 1, 2, 2, 9, 9, 3, 3, 3)
 MOST_LOG_GAIN = 3.5
 
 
-def _mean_and_spread(picture: Tensor) -> tuple[Tensor, Tensor]:
-    mean = picture.mean((2, 3), keepdim=True)
-    return mean, ((picture - mean).square().mean((2, 3), keepdim=True) + 1e-8).sqrt()
-
-
 def _signal_present(thumbnail: Tensor) -> Tensor:
     """0 for a dark frame that holds only noise, rising to 1 with structure or with light."""
-    mean, structure = _mean_and_spread(functional.avg_pool2d(thumbnail[:, :3], 4))
+    mean, structure = mean_and_spread(functional.avg_pool2d(thumbnail[:, :3], 4))
     noise = thumbnail[:, 3:].mean((2, 3), keepdim=True) + 0.2 / 255
     by_structure = (structure.amax(1, keepdim=True) / noise - 0.2) / 0.5
     by_light = (mean.amax(1, keepdim=True) - 0.1) / 0.1
@@ -86,7 +81,7 @@ class GridPredictor(nn.Module):
 
     def _features(self, thumbnail: Tensor) -> Tensor:
         rgb = thumbnail[:, :3]
-        mean, spread = _mean_and_spread(rgb)
+        mean, spread = mean_and_spread(rgb)
         maps = [4 * rgb - 1.5, (thumbnail + 0.004).log() / 2 + 1, (rgb - mean) / (spread + 0.005)]
         if self.attenuation_input:
             maps.append(4 * red_attenuation(rgb))
@@ -107,7 +102,7 @@ class GridPredictor(nn.Module):
         gain = slope * exposure
         slope = torch.maximum(slope, gain + 1 - 1 / highlight)
         lift, exposure = slope - 1, gain / slope
-        mean, spread = _mean_and_spread(exposure * tone(small, lift))
+        mean, spread = mean_and_spread(exposure * tone(small, lift))
         by_channel = (-1, 3, 3, *small.shape[2:])
         per_spread = (0.15 / (spread + 0.03))[:, None]
         change = mix.reshape(by_channel) + stretch.reshape(by_channel) * per_spread

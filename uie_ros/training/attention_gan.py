@@ -9,42 +9,46 @@ from uie_ros.metrics import entropy, uciqe, uiqm
 from uie_ros.networks.critics import HALVINGS, patch_critic
 from uie_ros.networks.generator import level_widths
 from uie_ros.training import games
-from uie_ros.training.gan import GanRecipe, GanSettings
-from uie_ros.training.losses import clipped, window_ssim
+from uie_ros.training.gan import NARROW, GanRecipe, GanSettings
+from uie_ros.training.losses import clipped, invention, window_ssim
 from uie_ros.training.recipe import Data
 
 PATCHES = 6
-PATCH = 32
+PATCH = 32  # or half the side, if that is less
 SSIM = (11, 0.02, 0.03)  # window, C1 and C2
 
 
 @dataclass(frozen=True)
 class AttentionSettings(GanSettings):
     attention: bool = True
+    summary: bool = False
     # Weights of the losses.
     global_ssim: float = 5.0
     local_ssim: float = 3.0
     global_adversarial: float = 5.0
     local_adversarial: float = 3.0
+    invention: float = 0.0
 
 
 class AttentionRecipe(GanRecipe):
     network_name = "attention_gan"
     roles = ("underwater", "clear")
-    shaping = ("width", "widest", "attention")
+    shaping = ("width", "widest", "attention", "summary")
     settings: AttentionSettings
-    defaults = AttentionSettings(
-        steps=10000, batch=8, learning_rate=5e-4, weight_decay=0.0, pool=2048, fresh=2
-    )
-    tuning = replace(defaults, steps=3000, learning_rate=2e-4)
     paper = AttentionSettings(
-        *(23750, 16, 1e-4, 0.0, 256, 16),
-        side=256,
-        width=32,
-        widest=512,
-        critic_width=64,
-        least_view=1.0,
+        steps=23750, batch=16, learning_rate=1e-4, weight_decay=0.0, pool=256, fresh=16
     )
+    defaults = replace(
+        paper,
+        **NARROW,
+        steps=6000,
+        critic_pace=0.3,
+        summary=True,
+        global_ssim=2.5,
+        local_ssim=1.5,
+        invention=40.0,
+    )
+    tuning = replace(defaults, steps=2000, learning_rate=3e-4)
 
     def __init__(self, data: Data, settings: AttentionSettings) -> None:
         super().__init__(data, settings)
@@ -64,6 +68,7 @@ class AttentionRecipe(GanRecipe):
             "local_ssim": weights.local_ssim * (1 - window_ssim(results, sources, *SSIM)),
             "global_adversarial": weights.global_adversarial * fooling,
             "local_adversarial": weights.local_adversarial * fooling_locally,
+            "invention": weights.invention * invention(result, source),
             "global_critic": judging,
             "local_critic": judging_locally,
         }
@@ -74,8 +79,10 @@ class AttentionRecipe(GanRecipe):
 
 def patches(*pictures: Tensor) -> list[Tensor]:
     """Six random patches of each picture, at the same places in every batch given."""
-    corners = torch.randint(pictures[0].shape[2] - PATCH + 1, (PATCHES, 2)).tolist()
+    side = pictures[0].shape[2]
+    size = min(PATCH, side // 2)
+    corners = torch.randint(side - size + 1, (PATCHES, 2)).tolist()
     return [
-        torch.cat([batch[:, :, top : top + PATCH, left : left + PATCH] for top, left in corners])
+        torch.cat([batch[:, :, top : top + size, left : left + size] for top, left in corners])
         for batch in pictures
     ]

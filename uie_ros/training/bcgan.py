@@ -13,7 +13,7 @@ from uie_ros.runtime.bundle import Arrays
 from uie_ros.simulation.water import WATER_CLASSES
 from uie_ros.training import games
 from uie_ros.training.datasets import Frame, reduced
-from uie_ros.training.gan import GanRecipe, GanSettings
+from uie_ros.training.gan import NARROW, GanRecipe, GanSettings
 from uie_ros.training.losses import clipped
 from uie_ros.training.recipe import Data
 from uie_ros.training.rgbd_pairs import under_water
@@ -26,10 +26,10 @@ MOST_VALIDATION_SCENES = 10
 
 @dataclass(frozen=True)
 class BcganSettings(GanSettings):
-    layers: int = 2  # of a residual dense block
+    layers: int = 4  # of a residual dense block
     boosting: bool = True
     dual_critics: bool = True
-    standardised: bool = True
+    summary: bool = False
     validation_share: float = 0.15
     # Weights of the losses.
     adversarial: float = 1.0
@@ -41,23 +41,23 @@ class BcganRecipe(GanRecipe):
     network_name = "bcgan"
     roles = ("rgbd",)
     parts = ("rgb", "disparity")
-    shaping = ("width", "widest", "layers", "boosting", "standardised")
+    shaping = ("width", "widest", "layers", "boosting", "summary")
     by_scene = True
+    betas = (0.9, 0.99)
     settings: BcganSettings
-    defaults = BcganSettings(
-        steps=10000, batch=8, learning_rate=1e-3, weight_decay=0.0, pool=2048, fresh=4
-    )
-    tuning = replace(defaults, steps=3000, learning_rate=3e-4)
     paper = BcganSettings(
-        *(375000, 8, 1e-4, 0.0, 128, 8),
-        side=256,
-        width=32,
-        widest=512,
-        critic_width=64,
-        least_view=1.0,
-        layers=4,
-        standardised=False,
+        steps=375000, batch=8, learning_rate=1e-4, weight_decay=0.0, pool=128, fresh=8
     )
+    defaults = replace(
+        paper,
+        **NARROW | {"learning_rate": 2e-3, "fresh": 6},
+        steps=8000,
+        critic_pace=0.2,
+        summary=True,
+        layers=2,
+        reconstruction=1000.0,
+    )
+    tuning = replace(defaults, steps=2000, learning_rate=5e-4)
 
     def __init__(self, data: Data, settings: BcganSettings) -> None:
         super().__init__(data, settings)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import cv2
 import numpy as np
@@ -20,18 +20,34 @@ from uie_ros.networks.critics import HALVINGS
 from uie_ros.runtime.bundle import Arrays, Bundle, ShapeRange
 from uie_ros.training.camera_recipe import CameraRecipe, probe_frame
 from uie_ros.training.datasets import LONGEST_SIDE, Example, Frame, load_split, reduced
-from uie_ros.training.recipe import Batch, Data, Settings
+from uie_ros.training.recipe import Batch, Data, Player, Settings
 
 KEPT_SIDES = 4  # pictures are kept at this many times the side of a view
+# What a processor core can train in minutes, and run in a millisecond.
+NARROW: dict[str, Any] = {
+    "side": 32,
+    "width": 8,
+    "widest": 32,
+    "critic_width": 8,
+    "least_view": 0.5,
+    "most_view": 1.0,
+    "batch": 12,
+    "learning_rate": 1e-3,
+    "pool": 2048,
+    "fresh": 3,
+}
 
 
 @dataclass(frozen=True)
 class GanSettings(Settings):
-    side: int = 64  # of a view in training, and of the reduced frame in use
-    width: int = 8  # channels at full size; they double at each level
-    widest: int = 64
-    critic_width: int = 8
-    least_view: float = 0.5  # a view's share of each side of its picture
+    """The defaults here and in each subclass are the paper's, where it gives any."""
+
+    side: int = 256  # of a view in training, and of the reduced frame in use
+    width: int = 32  # channels at full size; they double at each level
+    widest: int = 512
+    critic_width: int = 64
+    critic_pace: float = 1.0  # the critics' learning rate over the generator's
+    least_view: float = 1.0  # a view's share of each side of its picture
     most_view: float = 1.0
     averaging: float = 0.1  # the bundle holds the mean of about this last share of the run
     validation_share: float = 0.1
@@ -81,8 +97,9 @@ class GanRecipe(CameraRecipe):
         self.network.requires_grad_(False)
         self.register_buffer("averaged_until", torch.zeros(()))
 
-    def players(self) -> list[list[nn.Parameter]]:
-        return [list(player.parameters()) for player in (self.generator, *self.critics)]
+    def players(self) -> list[Player]:
+        critics = (Player([*one.parameters()], self.settings.critic_pace) for one in self.critics)
+        return [Player([*self.generator.parameters()]), *critics]
 
     @torch.no_grad()
     def after_step(self, progress: float) -> None:

@@ -40,7 +40,7 @@ def fit(recipe: Recipe, run: Run, accelerator: Accelerator) -> State:
     settings, is_main = run.settings, accelerator.is_main_process
     players = recipe.to(accelerator.device).train().players()
     adam = torch.optim.AdamW(
-        [weight for player in players for weight in player],
+        [{"params": player.weights} for player in players],
         betas=recipe.betas,
         weight_decay=settings.weight_decay,
         fused=True,
@@ -51,7 +51,8 @@ def fit(recipe: Recipe, run: Run, accelerator: Accelerator) -> State:
     run.journal.open(step)
     started, saved_at, unproven = time.monotonic() - seconds, seconds, None
     while (progress := run.progress(step, seconds)) < 1:
-        optimiser.param_groups[0]["lr"] = settings.learning_rate * _pace(progress)
+        for group, player in zip(optimiser.param_groups, players, strict=True):
+            group["lr"] = settings.learning_rate * player.pace * _pace(progress)
         loss = model({name: one.to(accelerator.device) for name, one in batches(step).items()})
         optimiser.zero_grad()
         accelerator.backward(loss)
@@ -64,7 +65,7 @@ def fit(recipe: Recipe, run: Run, accelerator: Accelerator) -> State:
             run.checkpoint.save(unproven)
             unproven = None
         for player in players:
-            accelerator.clip_grad_norm_(player, 1.0)
+            accelerator.clip_grad_norm_(player.weights, 1.0)
         optimiser.step()
         recipe.after_step(progress)
         step += 1

@@ -65,6 +65,15 @@ def magenta(result: Tensor, frame: Tensor) -> Tensor:
     return (excess(result) - excess(frame) - 0.02).relu().mean((1, 2))
 
 
+def invention(result: Tensor, source: Tensor) -> Tensor:
+    """The deviation of what no one affine map of the source's colours explains in the result."""
+    with torch.autocast(result.device.type, enabled=False):
+        given, made = (one.flatten(2) - one.mean((2, 3))[..., None] for one in (source, result))
+        ridge = 1e-5 * given.shape[2] * torch.eye(3, device=result.device)
+        slopes = made @ given.mT @ torch.linalg.inv(given @ given.mT + ridge)
+        return ((made - slopes @ given).square().mean((1, 2)) + 1e-6).sqrt()
+
+
 def total_variation(picture: Tensor) -> Tensor:
     """The sum of the steps between neighbours."""
     return _steps(picture).abs().sum(1)

@@ -9,7 +9,7 @@ from uie_ros.networks.critics import HALVINGS, patch_critic, whole_critic
 from uie_ros.networks.generator import level_widths
 from uie_ros.training import games
 from uie_ros.training.datasets import Frame
-from uie_ros.training.gan import GanRecipe, GanSettings
+from uie_ros.training.gan import NARROW, GanRecipe, GanSettings
 from uie_ros.training.losses import self_colour, total_variation
 from uie_ros.training.recipe import Data
 
@@ -18,6 +18,9 @@ WELL_EXPOSED = (25, 245)  # grey levels
 
 @dataclass(frozen=True)
 class LowLightSettings(GanSettings):
+    side: int = 128
+    least_view: float = 0.32
+    most_view: float = 0.8
     sadain: bool = True
     merge: bool = True
     # Weights of the losses.
@@ -33,19 +36,16 @@ class LowLightRecipe(GanRecipe):
     roles = ("dark", "clear")
     shaping = ("width", "widest", "side", "sadain", "merge")
     settings: LowLightSettings
-    defaults = LowLightSettings(
-        steps=10000, batch=8, learning_rate=5e-4, weight_decay=0.0, pool=2048, fresh=2
-    )
-    tuning = replace(defaults, steps=3000, learning_rate=2e-4)
     paper = LowLightSettings(
-        *(5700, 48, 1e-4, 0.0, 768, 48),
-        side=128,
-        width=32,
-        widest=512,
-        critic_width=64,
-        least_view=0.32,
-        most_view=0.8,
+        steps=5700, batch=48, learning_rate=1e-4, weight_decay=0.0, pool=768, fresh=48
     )
+    defaults = replace(
+        paper,
+        **NARROW | {"side": 64, "widest": 64, "batch": 8, "learning_rate": 5e-4},
+        steps=5000,
+        self_colour=3.0,
+    )
+    tuning = replace(defaults, steps=2000, learning_rate=2e-4)
 
     def __init__(self, data: Data, settings: LowLightSettings) -> None:
         super().__init__(data, settings)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 import yaml
@@ -56,6 +56,13 @@ def _parse(name: str, text: str, kind: type) -> Any:
     return value
 
 
+class Player(NamedTuple):
+    """Weights whose gradient is clipped as one."""
+
+    weights: list[nn.Parameter]
+    pace: float = 1.0  # times the learning rate
+
+
 class Recipe(nn.Module, ABC):
     """A network with its data and its loss. Calling a recipe on a batch gives the loss."""
 
@@ -91,9 +98,8 @@ class Recipe(nn.Module, ABC):
         self.network = networks.build(bundle.network, bundle.network_settings)
         self.network.load_state_dict(load_file(bundle.folder / WEIGHTS))
 
-    def players(self) -> list[list[nn.Parameter]]:
-        """The weights to train, in groups whose gradients are clipped apart."""
-        return [[weight for weight in self.parameters() if weight.requires_grad]]
+    def players(self) -> list[Player]:
+        return [Player([weight for weight in self.parameters() if weight.requires_grad])]
 
     def after_step(self, progress: float) -> None:
         """Called after each update, with the share of the run that is done."""

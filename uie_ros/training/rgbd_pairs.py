@@ -12,7 +12,7 @@ from uie_ros.training.datasets import Frame
 # clearest class would show no change and the murkiest no scene.
 NEAREST_FADES = 0.75
 DEEPEST_RELIEF_FADES = 0.4
-DEPTH_M = (1.5, 14)
+DEPTH_M = (1, 11)
 OPEN_WATER = 0.1  # share of training scenes
 
 
@@ -41,15 +41,15 @@ def under_water(
 
 def _background(rng: Generator, daylight: Picture) -> Picture:
     """The water's own colour, through a camera's white balance and its boost of saturation."""
-    colour = daylight * rng.uniform(0.4, 1) * np.exp(rng.normal(0, [0.33, 0.11, 0.33]))
-    return (colour - rng.uniform(0, 0.15) * (1 - daylight) * colour.max()).astype(np.float32)
+    colour = daylight * rng.uniform(0.45, 1) * np.exp(rng.normal(0, [0.3, 0.1, 0.3]))
+    return (colour - rng.uniform(0, 0.2) * (1 - daylight) * colour.max()).astype(np.float32)
 
 
 def _repainted(rng: Generator, light: Picture) -> Picture:
     """Other colours and tones, or a few dozen scenes would be learnt by heart."""
-    if rng.random() < 0.25:
+    if rng.random() < 0.1:
         light = light[..., rng.permutation(3)]
     grey = light @ np.full((3, 1), 1 / 3, np.float32)
     light = grey + np.float32(rng.uniform(0.65, 1)) * (light - grey)
-    gamma, exposure = np.exp(rng.normal(-0.05, [0.13, 0.06])).astype(np.float32)
+    gamma, exposure = np.exp(rng.normal([0, -0.07], [0.11, 0.05])).astype(np.float32)
     return (light**gamma * exposure).clip(0, 1)

@@ -56,7 +56,10 @@ def train(
     choice = choose(name, sources, changes, start, paper, stored_run(saved))
     recipe_type, settings, data, bundle = choice
     _check_output(output, bundle, overwrite)
-    accelerator = Accelerator(mixed_precision="bf16" if mixed_precision else None)
+    # Accelerate joins CPU processes only when told that they are such.
+    accelerator = Accelerator(
+        cpu=not torch.cuda.is_available(), mixed_precision="bf16" if mixed_precision else None
+    )
     is_main = accelerator.is_main_process
     torch.manual_seed(seed)
     recipe = recipe_type(data, settings)
