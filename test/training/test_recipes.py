@@ -4,10 +4,11 @@ import json
 
 import numpy as np
 import pytest
-import torch
 from samples import gap
 
 from uie_ros import Enhancer, UieError
+from uie_ros.io.images import write_image
+from uie_ros.metrics import psnr
 from uie_ros.training.adaptation import cast
 from uie_ros.training.batches import Batches
 from uie_ros.training.choices import choose
@@ -69,6 +70,14 @@ def test_fine_tuning_starts_where_the_shipped_gan_stands(name, sources, dive, tm
     assert card["from"]["name"] == name
 
 
+def test_bcgan_takes_real_pairs_too(dive, tmp_path):
+    for index, frame in enumerate(dive[:3]):
+        write_image(tmp_path / f"pairs/input/{index}.png", frame)
+        write_image(tmp_path / f"pairs/reference/{index}.png", frame // 2)
+    train("bcgan", [str(tmp_path / "pairs")], tmp_path / "m", changes=QUICK | {"steps": "40"})
+    assert psnr(Enhancer(tmp_path / "m")(dive[5]), dive[5] // 2) > 25
+
+
 def test_footage_alone_adapts_realtime_to_its_later_part(clip, dive, tmp_path):
     outcome = train("realtime", [str(clip)], tmp_path / "m", changes={"steps": "60", "batch": "6"})
     assert outcome.start == "realtime"
@@ -78,7 +87,6 @@ def test_footage_alone_adapts_realtime_to_its_later_part(clip, dive, tmp_path):
 
 def test_a_model_that_got_worse_is_said_to_be(sources, tmp_path):
     changes = QUICK | {"steps": "10", "learning_rate": "0.05", "validation_share": "0.4"}
-    torch.manual_seed(0)
     outcome = train("bcgan", sources["bcgan"], tmp_path / "m", changes=changes, start="bcgan")
     assert "synthetic_psnr" in outcome.worse
     assert np.isfinite(outcome.after["synthetic_psnr"])

@@ -1,20 +1,23 @@
-"""The `bcgan` recipe: pairs that the water model makes from RGB-D scenes."""
+"""The `bcgan` recipe: pairs that the water model makes from RGB-D scenes, or real ones."""
 
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 
 import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional
 
+from uie_ros.errors import InputError
 from uie_ros.metrics import psnr, ssim
 from uie_ros.networks.critics import patch_critic
 from uie_ros.networks.generator import level_widths
 from uie_ros.runtime.bundle import Arrays
 from uie_ros.simulation.water import WATER_CLASSES
 from uie_ros.training import games
-from uie_ros.training.datasets import Frame, reduced
+from uie_ros.training.datasets import Example, load_split, reduced
 from uie_ros.training.gan import NARROW, GanRecipe, GanSettings
 from uie_ros.training.losses import clipped
+from uie_ros.training.realtime import PARTS, holds_pairs
 from uie_ros.training.recipe import Data
 from uie_ros.training.rgbd_pairs import under_water
 
@@ -39,18 +42,17 @@ class BcganSettings(GanSettings):
 
 class BcganRecipe(GanRecipe):
     network_name = "bcgan"
-    roles = ("rgbd",)
-    parts = ("rgb", "disparity")
+    roles = ("rgbd", "pairs")
     shaping = ("width", "widest", "layers", "boosting", "summary")
-    by_scene = True
     betas = (0.9, 0.99)
     settings: BcganSettings
     paper = BcganSettings(
         steps=375000, batch=8, learning_rate=1e-4, weight_decay=0.0, pool=128, fresh=8
     )
     defaults = replace(
-        paper,
-        **NARROW | {"learning_rate": 2e-3, "fresh": 6},
+        replace(paper, **NARROW),
+        learning_rate=2e-3,
+        fresh=6,
         steps=8000,
         critic_pace=0.2,
         summary=True,
@@ -64,10 +66,26 @@ class BcganRecipe(GanRecipe):
         widths = level_widths(settings.critic_width, settings.widest, CRITIC_HALVINGS)
         count = 1 + settings.dual_critics
         self.critics = nn.ModuleList(patch_critic(6, widths) for _ in range(count))
-        self.shown = [frame for frame, _ in self._unseen_pairs(len(WATER_CLASSES))]
+        pairs = self.held_out["pairs"] or self.examples["pairs"]
+        scenes = self.held_out["rgbd"] or self.examples["rgbd"]
+        self.shown = [example[0] for example in pairs or _submerged(scenes, len(WATER_CLASSES))]
+
+    def load(self, data: Data) -> dict[str, tuple[list[Example], list[Example]]]:
+        pairs = [*data["pairs"], *filter(holds_pairs, data["rgbd"])]
+        folders = {"rgbd": [path for path in data["rgbd"] if path not in pairs], "pairs": pairs}
+        if not any(folders.values()):
+            raise InputError("bcgan needs --data: a folder that holds rgb/ and disparity/")
+        share = self.settings.validation_share
+        return {
+            role: load_split(paths, PARTS[role], share, by_scene=True)
+            for role, paths in folders.items()
+        }
 
     def sample(self, rng: np.random.Generator) -> Arrays:
-        examples = self.examples["rgbd"]
+        examples, pairs = self.examples["rgbd"], self.examples["pairs"]
+        if pairs and (not examples or rng.random() < 0.5):
+            source, real = self.view(rng, pairs[rng.integers(len(pairs))])
+            return {"source": source, "real": real}
         scene, disparity = self.view(rng, examples[rng.integers(len(examples))])
         water_class = WATER_CLASSES[rng.integers(len(WATER_CLASSES))]
         source, real = under_water(rng, scene, disparity, water_class, varied=True)
@@ -86,19 +104,22 @@ class BcganRecipe(GanRecipe):
         return losses
 
     def validate(self) -> dict[str, float]:
-        pairs = self._unseen_pairs(VALIDATION_DRAWS)
-        results = [(self.enhanced(frame), scene) for frame, scene in pairs]
-        return {
-            f"synthetic_{measure.__name__}": float(np.mean([measure(*pair) for pair in results]))
-            for measure in (psnr, ssim)
-            if results
-        }
+        scores = {}
+        synthetic = _submerged(self.held_out["rgbd"], VALIDATION_DRAWS)
+        for name, pairs in (("synthetic", synthetic), ("pairs", self.held_out["pairs"])):
+            results = [(self.enhanced(frame), reference) for frame, reference in pairs]
+            for measure in (psnr, ssim) if results else ():
+                each = [min(measure(*result), 60) for result in results]
+                scores[f"{name}_{measure.__name__}"] = float(np.mean(each))
+        return scores
 
-    def _unseen_pairs(self, draws: int) -> list[tuple[Frame, Frame]]:
-        rng, pairs = np.random.default_rng(0), []
-        for example in self.held_out["rgbd"][:MOST_VALIDATION_SCENES]:
-            scene, disparity = (reduced(picture, VALIDATION_SIDE) for picture in example)
-            for draw in range(draws):
-                water_class = WATER_CLASSES[draw % len(WATER_CLASSES)]
-                pairs.append(under_water(rng, scene, disparity, water_class))
-        return pairs
+
+def _submerged(scenes: list[Example], draws: int) -> list[Example]:
+    """The same pairs at every call, from each class of water in turn."""
+    rng = np.random.default_rng(0)
+    pairs: list[Example] = []
+    for example in scenes[:MOST_VALIDATION_SCENES]:
+        scene, disparity = (reduced(picture, VALIDATION_SIDE) for picture in example)
+        classes = islice(cycle(WATER_CLASSES), draws)
+        pairs += [under_water(rng, scene, disparity, waters) for waters in classes]
+    return pairs

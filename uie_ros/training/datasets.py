@@ -17,6 +17,7 @@ from uie_ros.training.splits import split_by_scene, split_by_time
 
 LONGEST_SIDE = 640
 MOST_FRAMES = 1000  # of one video or bag: under 1 GB
+MOST_PICTURES = 5000  # of one unpaired folder
 NEW_VIEW = 0.12  # the mean change from the last frame kept, over that frame's deviation
 MOST_HELD_OUT = 0.5
 
@@ -37,7 +38,7 @@ def load_split(
         if by_scene and not is_stream:
             collection += list(examples)
             continue
-        kept, count = _thinned(examples, MOST_FRAMES if is_stream else np.inf)
+        kept, count = _thinned(examples, MOST_FRAMES if is_stream else MOST_PICTURES)
         early, late = split_by_time(kept, share)
         logger.info("%s: of %d, %d train and %d validate", name, count, len(early), len(late))
         training += early
@@ -86,7 +87,7 @@ def _matched(folder: Path, parts: Sequence[str]) -> list[list[Path]]:
     return [[paths[stem] for paths in listed] for stem in listed[0]]
 
 
-def _thinned(examples: Iterable[Example], most: float) -> tuple[list[Example], int]:
+def _thinned(examples: Iterable[Example], most: int) -> tuple[list[Example], int]:
     """Without near-duplicates, evenly cut to `most`; and how many there were."""
     kept: list[Example] = []
     last, count, distinct, stride = None, 0, 0, 1

@@ -63,30 +63,32 @@ class GanRecipe(CameraRecipe):
     """`generator` plays against `critics`; `network`, which ships, is its running mean."""
 
     shaping: ClassVar[tuple[str, ...]]  # the settings that the generator is built from
-    parts: ClassVar[tuple[str, ...]] = ()
-    by_scene: ClassVar[bool] = False
     betas = (0.5, 0.999)
     critics: nn.ModuleList
     averaged_until: Tensor
 
     def __init__(self, data: Data, settings: GanSettings) -> None:
         super().__init__(data, settings)
-        if lacking := [role for role in self.roles if not data[role]]:
-            raise InputError(f"{self.network_name} needs --data {lacking[0]}=PATH")
         self.settings = settings
-        self.examples, self.held_out = {}, {}
-        for role in self.roles:
-            share = settings.validation_share * (role == self.roles[0])
-            split = load_split(data[role], self.parts, share, by_scene=self.by_scene)
-            examples, self.held_out[role] = split
-            kept = KEPT_SIDES * settings.side
-            self.examples[role] = [tuple(reduced(one, kept) for one in each) for each in examples]
+        splits, kept = self.load(data), KEPT_SIDES * settings.side
+        self.held_out = {role: held_out for role, (_, held_out) in splits.items()}
+        self.examples = {
+            role: [tuple(reduced(picture, kept) for picture in example) for example in examples]
+            for role, (examples, _) in splits.items()
+        }
         self.counts = {role: len(examples) for role, examples in self.examples.items()}
         self.unseen = [example[0] for example in self.held_out[self.roles[0]]]
         self.shown = self.unseen or [example[0] for example in self.examples[self.roles[0]]]
         self.network_settings = {name: getattr(settings, name) for name in self.shaping}
         self.network = networks.build(self.network_name, self.network_settings)
         self._copy_network()
+
+    def load(self, data: Data) -> dict[str, tuple[list[Example], list[Example]]]:
+        """Each role's examples for training and for validation."""
+        if lacking := [role for role in self.roles if not data[role]]:
+            raise InputError(f"{self.network_name} needs --data {lacking[0]}=PATH")
+        shares = zip(self.roles, (self.settings.validation_share, 0), strict=True)
+        return {role: load_split(data[role], (), share) for role, share in shares}
 
     def start_from(self, bundle: Bundle) -> None:
         super().start_from(bundle)

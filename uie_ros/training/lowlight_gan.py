@@ -40,9 +40,13 @@ class LowLightRecipe(GanRecipe):
         steps=5700, batch=48, learning_rate=1e-4, weight_decay=0.0, pool=768, fresh=48
     )
     defaults = replace(
-        paper,
-        **NARROW | {"side": 64, "widest": 64, "batch": 8, "learning_rate": 5e-4},
+        replace(paper, **NARROW),
+        side=64,
+        widest=64,
+        batch=8,
+        learning_rate=5e-4,
         steps=5000,
+        critic_pace=2.0,
         self_colour=3.0,
     )
     tuning = replace(defaults, steps=2000, learning_rate=2e-4)
