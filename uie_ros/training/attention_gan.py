@@ -42,11 +42,12 @@ class AttentionRecipe(GanRecipe):
         paper,
         **NARROW,
         steps=6000,
-        critic_pace=0.3,
+        critic_pace=0.6,
+        averaging=0.3,
         summary=True,
         global_ssim=2.5,
         local_ssim=1.5,
-        invention=40.0,
+        invention=120.0,
     )
     tuning = replace(defaults, steps=2000, learning_rate=3e-4)
 
