@@ -61,8 +61,9 @@ def test_video_is_steadier_than_its_stills(gan, name):
 def test_tiles_meet_without_seams(name, monkeypatch):
     gan, source = Enhancer(name, "cpu", native=True), frame(WATERS[name], (700, 410))
     source[:, 350:] //= 2  # so that no tile's own statistics are the frame's
+    monkeypatch.setattr(native, "CORE", 1024)
     whole = gan(source)
-    monkeypatch.setattr(native, "LARGEST_TILE", 2 * native.reach_of(gan.bundle) + 128)
+    monkeypatch.setattr(native, "CORE", 128)
     assert gap(gan(source), whole) <= 1
 
 

@@ -2,11 +2,11 @@
 
 import json
 
-import numpy as np
 import pytest
-from samples import gap
+from typer.testing import CliRunner
 
 from uie_ros import Enhancer, UieError
+from uie_ros.cli.commands import app
 from uie_ros.io.images import write_image
 from uie_ros.metrics import psnr
 from uie_ros.training.adaptation import cast
@@ -62,7 +62,7 @@ def test_fine_tuning_starts_where_the_shipped_gan_stands(name, sources, dive, tm
     changes = QUICK | {"steps": "1", "learning_rate": "0"}
     train(name, sources[name], tmp_path / "m", changes=changes, start=name, credits=["ours"])
     tuned, shipped = Enhancer(tmp_path / "m"), Enhancer(name)
-    assert gap(tuned(dive[0]), shipped(dive[0])) <= 1
+    assert psnr(tuned(dive[0]), shipped(dive[0])) > 35  # the batch norms have seen one batch more
     card, first = (
         json.loads((e.bundle.folder / "card.json").read_text()) for e in (tuned, shipped)
     )
@@ -86,10 +86,14 @@ def test_footage_alone_adapts_realtime_to_its_later_part(clip, dive, tmp_path):
 
 
 def test_a_model_that_got_worse_is_said_to_be(sources, tmp_path):
-    changes = QUICK | {"steps": "10", "learning_rate": "0.05", "validation_share": "0.4"}
-    outcome = train("bcgan", sources["bcgan"], tmp_path / "m", changes=changes, start="bcgan")
-    assert "synthetic_psnr" in outcome.worse
-    assert np.isfinite(outcome.after["synthetic_psnr"])
+    command = ["train", "lowlight_gan", "--from=lowlight_gan", "-o", str(tmp_path / "m")]
+    # Told that its own dark pictures are the clear ones, it forgets how to brighten.
+    dark = sources["lowlight_gan"][0]
+    command += [f"--data={dark}", f"--data=clear={dark}", "--set=self_colour=0"]
+    command += ["--set=steps=40", "--set=batch=2", "--set=learning_rate=0.01"]
+    printed = CliRunner().invoke(app, command, catch_exceptions=False).output
+    assert printed.split()[:3] == ["validation", "lowlight_gan", "m"]
+    assert "warning: the new model is worse than lowlight_gan in well_exposed" in printed
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,8 @@ from uie_ros.runtime.bundle import Bundle
 from uie_ros.runtime.tiles import tiles
 
 STRIDE = 16  # of a generator's coarsest level
-LARGEST_TILE = 1088  # 1080p is two tiles
+LARGEST_TILE = 1088
+CORE = 384  # of a tile, inside its margins; memory grows with its square
 
 
 def reach_of(bundle: Bundle) -> int:
@@ -27,7 +28,9 @@ def run_native(
 ) -> NDArray[np.uint8]:
     whole = reduced_frame(frame, survey, side_of(bundle))
     result = np.empty_like(frame)
-    for tile in tiles(frame.shape, (LARGEST_TILE, LARGEST_TILE), reach_of(bundle)):
+    margin = reach_of(bundle)
+    side = min(CORE + 2 * margin, LARGEST_TILE)
+    for tile in tiles(frame.shape, (side, side), margin):
         piece = frame[tile.source]
         below, right = (-size % STRIDE for size in piece.shape[:2])
         padded = cv2.copyMakeBorder(piece, 0, below, 0, right, cv2.BORDER_REPLICATE)

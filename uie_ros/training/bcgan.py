@@ -22,6 +22,7 @@ from uie_ros.training.recipe import Data
 from uie_ros.training.rgbd_pairs import under_water
 
 CRITIC_HALVINGS = 3
+MOST_LAYERS = 8  # with more, a native tile would be all margin
 VALIDATION_DRAWS = 36  # six of each class, for each scene
 VALIDATION_SIDE = 256
 MOST_VALIDATION_SCENES = 10
@@ -38,6 +39,11 @@ class BcganSettings(GanSettings):
     adversarial: float = 1.0
     penalty: float = 10.0
     reconstruction: float = 10.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.layers > MOST_LAYERS:
+            raise InputError(f"layers must be {MOST_LAYERS} at most, not {self.layers}")
 
 
 class BcganRecipe(GanRecipe):
