@@ -77,6 +77,13 @@ def test_a_generator_looks_no_farther_than_the_margin_of_a_tile(name):
     assert 8 < max(256 - seen.min(), seen.max() - 271) <= native.reach_of(bundle)
 
 
+def test_lowlight_gan_leaves_a_lamp_white():
+    source = frame("dark") // 4
+    source[100:200, 250:400] = 250
+    assert (Enhancer("lowlight_gan", "cpu", native=True)(source) >= source).all()
+    assert Enhancer("lowlight_gan", "cpu")(source)[110:190, 260:390].min() > 220
+
+
 def test_native_changes_nothing_for_realtime():
     assert gap(Enhancer(native=True)(frame()), Enhancer()(frame())) == 0
 

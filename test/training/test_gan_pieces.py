@@ -173,11 +173,11 @@ def test_each_water_type_is_in_one_of_six_classes_and_hides_what_is_far():
     assert len(WATER_CLASSES) == 6
     assert sorted(water for waters in WATER_CLASSES for water in waters) == sorted(JERLOV)
     scene = np.zeros((2, 2, 3), np.uint8)
-    scene[1] = 200
+    scene[1] = 255
     disparity = np.zeros_like(scene)
     disparity[:, 0] = 255
     for waters in WATER_CLASSES:
         seen, reference = under_water(np.random.default_rng(0), scene, disparity, waters)
         near, far = (seen[1].astype(int) - seen[0]).sum(1)
-        assert 0 < far < near < 600
+        assert 0 < far < near < 765
         assert (reference == scene).all()

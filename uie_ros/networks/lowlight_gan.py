@@ -103,7 +103,9 @@ class LowLightGenerator(Generator):
             features = normalised(features, (2, 3), statistic)
         for stage in self.up:
             features = stage(features, *skips.pop(), statistic)
-        return (levels + 2 * self.head(features).float()).sigmoid() * (1 + 2 * BLACK) - BLACK
+        result = (levels + 2 * self.head(features).float()).sigmoid() * (1 + 2 * BLACK) - BLACK
+        # Dark training pictures hold few highlights, and what it does to one is arbitrary.
+        return result if self.training else torch.maximum(result, picture)
 
 
 def _logit(picture: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from uie_ros.networks.critics import HALVINGS, patch_critic
 from uie_ros.networks.generator import level_widths
 from uie_ros.training import games
 from uie_ros.training.gan import NARROW, GanRecipe, GanSettings
-from uie_ros.training.losses import clipped, invention, window_ssim
+from uie_ros.training.losses import clipped, invention, magenta, window_ssim
 from uie_ros.training.recipe import Data
 
 PATCHES = 6
@@ -28,6 +28,7 @@ class AttentionSettings(GanSettings):
     global_adversarial: float = 5.0
     local_adversarial: float = 3.0
     invention: float = 0.0
+    magenta: float = 0.0
 
 
 class AttentionRecipe(GanRecipe):
@@ -41,15 +42,16 @@ class AttentionRecipe(GanRecipe):
     defaults = replace(
         paper,
         **NARROW,
-        steps=6000,
+        steps=2000,
         critic_pace=0.6,
         averaging=0.3,
         summary=True,
         global_ssim=2.5,
         local_ssim=1.5,
         invention=120.0,
+        magenta=100.0,
     )
-    tuning = replace(defaults, steps=2000, learning_rate=3e-4)
+    tuning = replace(defaults, steps=1000, learning_rate=3e-4)
 
     def __init__(self, data: Data, settings: AttentionSettings) -> None:
         super().__init__(data, settings)
@@ -70,6 +72,7 @@ class AttentionRecipe(GanRecipe):
             "global_adversarial": weights.global_adversarial * fooling,
             "local_adversarial": weights.local_adversarial * fooling_locally,
             "invention": weights.invention * invention(result, source),
+            "magenta": weights.magenta * magenta(result, source),
             "global_critic": judging,
             "local_critic": judging_locally,
         }

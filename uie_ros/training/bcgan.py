@@ -59,13 +59,13 @@ class BcganRecipe(GanRecipe):
         replace(paper, **NARROW),
         learning_rate=2e-3,
         fresh=6,
-        steps=8000,
+        steps=1500,
         critic_pace=0.2,
         summary=True,
         layers=2,
         reconstruction=1000.0,
     )
-    tuning = replace(defaults, steps=2000, learning_rate=5e-4)
+    tuning = replace(defaults, steps=1000, learning_rate=5e-4)
 
     def __init__(self, data: Data, settings: BcganSettings) -> None:
         super().__init__(data, settings)

@@ -45,11 +45,11 @@ class LowLightRecipe(GanRecipe):
         widest=64,
         batch=8,
         learning_rate=5e-4,
-        steps=5000,
+        steps=2500,
         critic_pace=2.0,
         self_colour=3.0,
     )
-    tuning = replace(defaults, steps=2000, learning_rate=2e-4)
+    tuning = replace(defaults, steps=1000, learning_rate=2e-4)
 
     def __init__(self, data: Data, settings: LowLightSettings) -> None:
         super().__init__(data, settings)

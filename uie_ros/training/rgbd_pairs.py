@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
@@ -19,8 +20,8 @@ OPEN_WATER = 0.1  # share of training scenes
 def under_water(
     rng: Generator, scene: Frame, disparity: Frame, waters: Sequence[str], *, varied: bool = False
 ) -> tuple[Frame, Frame]:
-    """A view through one of `waters`, and its reference: the scene, perhaps `varied`."""
-    light = scene * np.float32(1 / 255)
+    """A view through one of `waters`, and the scene as its reference, perhaps `varied`."""
+    light = _levelled(scene)
     light = _repainted(rng, light) if varied else light
     near = disparity[..., 0].astype(np.float32)
     farness = (near.max() - near) / (np.ptp(near) + 1)
@@ -39,10 +40,23 @@ def under_water(
     return capture(seen, rng), capture(light, rng)
 
 
+def _levelled(frame: Frame) -> Picture:
+    """Nearly neutral, and spread from black to white.
+
+    RGB-D scenes are flat and warm indoors, and a model would give real water their look.
+    """
+    light = frame * np.float32(1 / 255)
+    small = cv2.resize(light, (32, 32), interpolation=cv2.INTER_AREA)
+    means = small.mean((0, 1)) + 0.01
+    balance = (means.mean() / means) ** 0.8
+    black, white = (small * balance).min(), (small * balance).max()
+    return ((light * balance - black) / max(white - black, 0.2)).clip(0, 1) ** 1.15
+
+
 def _background(rng: Generator, daylight: Picture) -> Picture:
     """The water's own colour, through a camera's white balance and its boost of saturation."""
     colour = daylight * rng.uniform(0.45, 1) * np.exp(rng.normal(0, [0.3, 0.1, 0.3]))
-    return (colour - rng.uniform(0, 0.2) * (1 - daylight) * colour.max()).astype(np.float32)
+    return (colour - rng.uniform(0, 0.35) * (1 - daylight) * colour.max()).astype(np.float32)
 
 
 def _repainted(rng: Generator, light: Picture) -> Picture:
@@ -51,5 +65,6 @@ def _repainted(rng: Generator, light: Picture) -> Picture:
         light = light[..., rng.permutation(3)]
     grey = light @ np.full((3, 1), 1 / 3, np.float32)
     light = grey + np.float32(rng.uniform(0.65, 1)) * (light - grey)
-    gamma, exposure = np.exp(rng.normal([0, -0.07], [0.11, 0.05])).astype(np.float32)
-    return (light**gamma * exposure).clip(0, 1)
+    gamma, exposure = np.exp(rng.normal([0.05, -0.02], [0.11, 0.05])).astype(np.float32)
+    black, white = rng.uniform([0, 0.9], [0.08, 1]).astype(np.float32)
+    return (black + (white - black) * light**gamma * exposure).clip(0, 1)
