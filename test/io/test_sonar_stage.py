@@ -9,10 +9,13 @@ from sensor_msgs.msg import Image
 from sonar_samples import assert_found, survey
 
 from uie_ros.io import topics
+from uie_ros.io.contact_messages import ContactMessages
 from uie_ros.io.messages import image_fields
 from uie_ros.io.navigation_messages import navigation_fields
 from uie_ros.io.sonar_stage import SonarOptions, SonarStage
 from uie_ros.nodes.message_types import message_of
+from uie_ros.sonar.measuring import Contact
+from uie_ros.sonar.navigation import Pose
 
 PINGS, TARGETS = survey(pings=300, rate_hz=20.0)
 
@@ -68,3 +71,16 @@ def test_each_object_is_reported_once_and_in_its_place(segment, trouble):
     result = play(segment, **trouble)
     assert len(PINGS) <= len(result.waits) <= len(PINGS) + 20
     assert_found(result.places, TARGETS)
+
+
+@pytest.mark.parametrize(("is_ned", "xyz"), [(False, [1, 2, -30]), (True, [2, 1, 30])])
+def test_contacts_are_published_in_the_odometrys_own_convention(is_ned, xyz):
+    place = Pose("world", 1, 2, 0, up_m=-30, is_ned=is_ned)
+    contacts = [Contact(1, "port", 0.5, 0, 0, 1, 1, 1, False, height_m=2, place=place)]
+    header = stamped(Image, 0, {}).header
+    (cloud,), (markers,) = (
+        ContactMessages().clouds(contacts, header),
+        ContactMessages().markers(contacts, header),
+    )
+    assert np.frombuffer(cloud["data"], "f4")[:3].tolist() == xyz
+    assert list(markers["markers"][0]["pose"]["position"].values()) == [*xyz[:2], xyz[2] * 29 / 30]

@@ -98,6 +98,13 @@ def test_superpixels_follow_an_edge_and_sway_only_unsure_pixels():
     assert (voted[6, 6], voted[18, 18]) == (1, 0)
 
 
+def test_the_vote_is_in_the_default_path(segment):
+    runner, echoes = segment.backend.runners["sonar"], PICTURE[:, 640:] / np.float32(80)
+    voted, plain = (fcn.Fcn(runner, segment.bundle, vote=on)(echoes) for on in (True, False))
+    assert not np.array_equal(voted, plain)
+    assert np.array_equal(segment._label(echoes), voted)
+
+
 def test_the_overlay_tints_all_but_seabed():
     tinted = np.ptp(overlay(PICTURE, TRUTH), axis=2) > 0
     assert (tinted == (TRUTH != Label.SEABED)).all()
@@ -122,7 +129,7 @@ def test_decibels_are_recognised(segment, offset_db, columns):
     assert_found(segment(20 * np.log10(PICTURE[:, columns] + 1.0) + offset_db), TRUTH[:, columns])
 
 
-@pytest.mark.parametrize("colours", ["JET", "HOT", "VIRIDIS", "copper"])
+@pytest.mark.parametrize("colours", ["JET", "TURBO", "HOT", "VIRIDIS", "copper"])
 def test_a_screenshot_in_false_colour_gives_the_same_labels(segment, colours):
     if colours == "copper":
         bgr = (PICTURE[..., None] * [0.5, 0.78, 1.25]).clip(0, 255).astype(np.uint8)

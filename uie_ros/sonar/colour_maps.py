@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 NAMES = "JET TURBO RAINBOW HOT BONE OCEAN PINK PARULA VIRIDIS INFERNO MAGMA PLASMA CIVIDIS"
+RAINBOWS = ("JET", "TURBO", "RAINBOW")
 PROBES = 512
-NEAR = 14  # the distance in RGB that JPEG and a program's own variant of a map may add
+NEAR = 14  # the distance in RGB that a program's own variant of a map may add
+SMEARED = 75  # and that JPEG adds, which mixes the hues of neighbouring speckle
 CELL = 4
 
 
@@ -25,9 +27,16 @@ def echo_strength(rgb: NDArray[Any]) -> NDArray[Any]:
             for name in NAMES.split()
         }
         best = min(misfits, key=misfits.__getitem__)
-        if misfits[best] < NEAR:
+        is_rainbow = best in RAINBOWS and _has_many_hues(probes)
+        if misfits[best] < (SMEARED if is_rainbow else NEAR):
             return _inverse(best)[tuple(np.moveaxis(rgb // CELL, 2, 0))]
     return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+
+
+def _has_many_hues(colours: NDArray[np.uint8]) -> bool:
+    """Unlike a tint, whose brightness already follows the echo."""
+    chroma = colours - colours.mean(1, keepdims=True)
+    return bool(np.linalg.norm(chroma.mean(0)) < 0.96 * np.linalg.norm(chroma, axis=1).mean())
 
 
 def _palette(name: str) -> NDArray[np.uint8]:
