@@ -18,7 +18,8 @@ test: .venv/test.installed .venv/interfaces.installed
 
 # What a JetPack 6 vehicle has: Python 3.10, NumPy 1, OpenCV 4.5.4, and no torch.
 test-floor: .venv/floor.installed
-	.venv/floor/bin/pytest test/camera test/sonar test/io test/nodes
+	.venv/floor/bin/pytest test/camera test/sonar test/io test/nodes \
+		--ignore test/camera/test_pass.py --ignore test/sonar/test_methods.py
 
 test-installs:
 	PYTHON="$(PYTHON)" test/installs.sh

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-import torch
 from samples import frame, gap, noise
 
-from uie_ros import Enhancer, networks
+from uie_ros import Enhancer
 from uie_ros.camera import native
 from uie_ros.camera.fused_pass import apply_grid
 from uie_ros.camera.gan import reduced_frame
@@ -69,6 +68,9 @@ def test_tiles_meet_without_seams(name, monkeypatch):
 
 def test_a_generator_looks_no_farther_than_the_margin_of_a_tile(name):
     bundle = open_bundle(name)
+    torch = pytest.importorskip("torch")
+    from uie_ros import networks
+
     generator = networks.build(name, bundle.network_settings).eval()
     torch.nn.init.normal_(generator.head.weight, std=0.01)
     tile = torch.rand(1, 3, 16, 512, requires_grad=True)
