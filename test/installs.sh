@@ -14,7 +14,7 @@ demo() {
     "$2" demo -o "demo/$1"
 }
 
-pip install --quiet build
+pip install --quiet --upgrade pip build
 python -m build --outdir dist src/uie_ros >/dev/null  # the wheel is built from the sdist
 pip install --quiet "$(echo dist/*.whl)[ros]"
 demo wheel uie
