@@ -14,6 +14,7 @@ from samples import frame, gap, image, noise
 from sensor_msgs.msg import CompressedImage
 
 from uie_ros import Enhancer
+from uie_ros.io.dds import profile_settings
 from uie_ros.io.messages import picture_of
 from uie_ros.io.video import write_video
 
@@ -60,8 +61,12 @@ def test_input_faster_than_the_node_ends_with_the_newest_frame(rig, camera):
     assert seconds == sorted(set(seconds))
 
 
-def test_a_stalled_subscriber_holds_up_nothing(rig, camera):
-    _, publisher, results = camera
+def test_a_stalled_subscriber_holds_up_nothing(rig, monkeypatch):
+    """With the profile that launch gives: it can pin all of the stock shared memory."""
+    for name, value in profile_settings(os.environ).items():
+        monkeypatch.setenv(name, value)
+    rig.start("enhancer_node")
+    results, publisher = rig.listen("camera/image_enhanced"), rig.offer("camera/image_raw")
     topics = [f"{rig.namespace}/camera/image_{end}" for end in ("enhanced", "preview/compressed")]
     with stalling_subscriber(*topics) as process:
         while psutil.Process(process.pid).status() != psutil.STATUS_STOPPED:

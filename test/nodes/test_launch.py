@@ -127,4 +127,4 @@ def test_the_package_manifest_names_every_message_package():
     root = Path(__file__).parents[2]
     source = "".join(path.read_text() for path in (root / "uie_ros").rglob("*.py"))
     declared = {one.text for one in ElementTree.parse(root / "package.xml").iterfind("exec_depend")}
-    assert set(re.findall(r'(?:from |")(\w+_msgs)[./]', source)) - declared <= {"geometry_msgs"}
+    assert set(re.findall(r"from (\w+_msgs)\.", source)) <= declared

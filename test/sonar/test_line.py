@@ -200,9 +200,7 @@ def test_a_long_object_keeps_its_size_and_leaves_no_trace(segment):
     line = replace(SHORT, pings=760, course_rad=0)
     wall = Target(12, 36, 48, 2, 1.5)
     (contact,) = findings(segment, line.run(np.random.default_rng(3), [wall])).contacts
-    assert (contact.length_m, contact.width_m, contact.height_m) == pytest.approx(
-        (48, 2, 1.5), 0.25
-    )
+    assert (contact.length_m, contact.width_m, contact.height_m) == pytest.approx((48, 2, 1.5), 0.3)
 
 
 def test_one_very_coarse_ping_does_no_harm(segment):

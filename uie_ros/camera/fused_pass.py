@@ -37,7 +37,8 @@ BLOCK = 12  # rows
 PIXELS_PER_THREAD = 100_000  # below this, waking a thread costs more than it saves
 
 # Without "arcp": a true division is faster than a reciprocal that must then be refined.
-FAST_MATH = {"nnan", "ninf", "nsz", "contract", "reassoc"}
+# Without "reassoc": it rounds differently after a fresh compile and from the cache.
+FAST_MATH = {"nnan", "ninf", "nsz", "contract"}
 
 fast_kernel = kernel(nogil=True, fastmath=FAST_MATH, error_model="numpy")
 inlined = njit(inline="always")
