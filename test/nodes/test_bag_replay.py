@@ -27,9 +27,10 @@ def test_the_live_nodes_give_what_uie_process_gives(rig, tmp_path):
     jpegs = rig.listen("camera/image_enhanced/compressed", CompressedImage)
     labels = []
     rig.node.create_subscription(Image, "sonar/labels", labels.append, 1000)
-    rig.start("replay_node", source=str(source), rate=5)  # first, so that it has to wait
-    rig.start("enhancer_node")
-    rig.start("sonar_node")
+    names = {f"{rig.namespace}/{rig.start(name).name}" for name in ("enhancer_node", "sonar_node")}
+    # A node that has not yet found this one would send its first results to nobody.
+    rig.until(lambda: names <= {report.status[0].name for report in rig.reports})
+    rig.start("replay_node", source=str(source), rate=5)
     rig.until(lambda: len(jpegs) == 7 and len(labels) == 140)
     for live, topic in ((jpegs, "/bow/image_enhanced/compressed"), (labels, "/sonar/labels")):
         ours = [(seconds_of(row[2].header), bytes(row[2].data)) for row in written[topic]]
