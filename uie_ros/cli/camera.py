@@ -6,7 +6,16 @@ from typing import Annotated
 import typer
 
 from uie_ros import parameters
-from uie_ros.cli.options import Backend, Model, Overwrite, app, option, output_option
+from uie_ros.cli.options import (
+    Backend,
+    Contrast,
+    Model,
+    Native,
+    Overwrite,
+    Strength,
+    app,
+    output_option,
+)
 
 
 @app.command(epilog="Example: uie enhance dive.mp4 -o clear.mp4 --contrast 0.5")
@@ -15,9 +24,9 @@ def enhance(
     output: Annotated[Path, output_option("The file or folder to write.")],
     model: Model = parameters.MODEL.default,
     backend: Backend = parameters.BACKEND.default,
-    strength: Annotated[float, option(parameters.STRENGTH)] = parameters.STRENGTH.default,
-    contrast: Annotated[float, option(parameters.CONTRAST)] = parameters.CONTRAST.default,
-    native: Annotated[bool, typer.Option("--native", help=parameters.NATIVE.help)] = False,
+    strength: Strength = parameters.STRENGTH.default,
+    contrast: Contrast = parameters.CONTRAST.default,
+    native: Native = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Enhance camera pictures or a video."""

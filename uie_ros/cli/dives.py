@@ -12,7 +12,9 @@ from uie_ros.cli.options import (
     Backend,
     Cameras,
     Contrast,
+    Forward,
     Layout,
+    Method,
     Model,
     MsgFolders,
     Native,
@@ -22,12 +24,13 @@ from uie_ros.cli.options import (
     Scale,
     SonarModel,
     Sonars,
+    Starboard,
     Strength,
+    Yaw,
     app,
     option,
     output_option,
 )
-from uie_ros.cli.sonar import Forward, Starboard, Yaw
 from uie_ros.errors import InputError
 from uie_ros.parameters import Parameter
 
@@ -52,7 +55,7 @@ def process(
     contrast: Contrast = parameters.CONTRAST.default,
     native: Native = False,
     jpeg_quality: Annotated[int, option(parameters.JPEG_QUALITY)] = parameters.JPEG_QUALITY.default,
-    method: Annotated[str, option(parameters.METHOD)] = parameters.METHOD.default,
+    method: Method = parameters.METHOD.default,
     sonar_model: SonarModel = parameters.SONAR_MODEL.default,
     layout: Layout = parameters.LAYOUT.default,
     scale: Scale = parameters.SCALE.default,

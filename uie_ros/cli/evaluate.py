@@ -13,6 +13,8 @@ from uie_ros.cli.options import (
     Backend,
     Cameras,
     Contrast,
+    Crs,
+    Forward,
     Layout,
     MsgFolders,
     Native,
@@ -22,11 +24,12 @@ from uie_ros.cli.options import (
     Scale,
     SonarModel,
     Sonars,
+    Starboard,
     Strength,
+    Yaw,
     app,
     output_option,
 )
-from uie_ros.cli.sonar import Forward, Starboard, Yaw
 
 MOST_WARNINGS = 20
 METHODS = ", ".join(parameters.METHOD.choices)
@@ -68,7 +71,7 @@ def evaluate(
     contrast: Contrast = parameters.CONTRAST.default,
     native: Native = False,
     sonar_model: SonarModel = parameters.SONAR_MODEL.default,
-    crs: Annotated[str, typer.Option(help="Of an XTF in metres, such as EPSG:32619.")] = "",
+    crs: Crs = "",
     layout: Layout = parameters.LAYOUT.default,
     scale: Scale = parameters.SCALE.default,
     range_m: RangeM = parameters.RANGE_M.default,

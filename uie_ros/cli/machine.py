@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from uie_ros import parameters
-from uie_ros.cli.options import Backend, Model, SonarModel, app, option, output_option
+from uie_ros.cli.options import Backend, Method, Model, SonarModel, app, option, output_option
 
 
 class Interface(str, Enum):
@@ -44,7 +44,7 @@ def bench(
     ] = None,
     model: Model = parameters.MODEL.default,
     sonar_model: SonarModel = parameters.SONAR_MODEL.default,
-    method: Annotated[str, option(parameters.METHOD)] = parameters.METHOD.default,
+    method: Method = parameters.METHOD.default,
     through: Annotated[
         list[Interface] | None,
         typer.Option(help="What to time; repeat it for more. Default: python."),

@@ -6,23 +6,32 @@ from typing import Annotated
 import typer
 
 from uie_ros import parameters
-from uie_ros.cli.options import Backend, Overwrite, SonarModel, app, option, output_option
-
-Forward = Annotated[float, option(parameters.MOUNT_FORWARD_M)]
-Starboard = Annotated[float, option(parameters.MOUNT_STARBOARD_M)]
-Yaw = Annotated[float, option(parameters.MOUNT_YAW_DEG)]
+from uie_ros.cli.options import (
+    Backend,
+    Crs,
+    Forward,
+    Layout,
+    Method,
+    Overwrite,
+    Scale,
+    SonarModel,
+    Starboard,
+    Yaw,
+    app,
+    output_option,
+)
 
 
 @app.command(epilog="Example: uie segment line12.xtf -o results/")
 def segment(
     source: Annotated[Path, typer.Argument(help="An XTF file, a waterfall picture, or a folder.")],
     output: Annotated[Path, output_option("Folder for the labels, overlay, contacts and mosaic.")],
-    method: Annotated[str, option(parameters.METHOD)] = parameters.METHOD.default,
+    method: Method = parameters.METHOD.default,
     model: SonarModel = parameters.SONAR_MODEL.default,
     backend: Backend = parameters.BACKEND.default,
-    layout: Annotated[str, option(parameters.LAYOUT)] = parameters.LAYOUT.default,
-    scale: Annotated[str, option(parameters.SCALE)] = parameters.SCALE.default,
-    crs: Annotated[str, typer.Option(help="Of an XTF in metres, such as EPSG:32619.")] = "",
+    layout: Layout = parameters.LAYOUT.default,
+    scale: Scale = parameters.SCALE.default,
+    crs: Crs = "",
     mount_forward_m: Forward = parameters.MOUNT_FORWARD_M.default,
     mount_starboard_m: Starboard = parameters.MOUNT_STARBOARD_M.default,
     mount_yaw_deg: Yaw = parameters.MOUNT_YAW_DEG.default,

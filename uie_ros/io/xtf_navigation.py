@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
-from uie_ros.sonar.navigation import GEOGRAPHIC, LONGEST_GAP_S, STALE_S, Mounting, Pose
+from uie_ros.sonar.navigation import GEOGRAPHIC, LONGEST_FIX_GAP_S, STALE_S, Mounting, Pose
 
 PROJECTED = "xtf_grid"  # the file does not say which projection
 DEGREES = 3  # in NavUnits
@@ -134,7 +134,7 @@ def _between_fixes(places: Floats, times: Floats, is_geographic: bool) -> Floats
     result = np.stack([np.interp(indices, fixes, axis) for axis in values.T], 1)
     following = np.searchsorted(fixes, indices, "right")
     before, after = (fixes[(following + step).clip(0, len(fixes) - 1)] for step in (-1, 0))
-    is_gap = (np.abs(times[after] - times[before]) > LONGEST_GAP_S) | (before == after)
+    is_gap = (np.abs(times[after] - times[before]) > LONGEST_FIX_GAP_S) | (before == after)
     result[is_gap] = places[before[is_gap]]
     result[is_gap & ~is_valid & (np.abs(times - times[before]) > STALE_S)] = np.nan
     return result

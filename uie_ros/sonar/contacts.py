@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from uie_ros.sonar.blobs import Blob, BlobLinker
 from uie_ros.sonar.measuring import Contact, in_metres, in_samples
-from uie_ros.sonar.navigation import LONGEST_GAP_S, Pose
+from uie_ros.sonar.navigation import LONGEST_FIX_GAP_S, Pose
 from uie_ros.sonar.pings import SIDES, LabelledPing, LabelledTrace, Ping, Trace, halves
 
 FEWEST_HIGHLIGHTS = 12  # samples
@@ -43,7 +43,7 @@ class ContactFinder:
         return [contact for side, blob in ended for contact in self._measure(side, blob)]
 
     def _waits(self, last: Ping, now: Ping) -> bool:
-        return 0 < now.time_s - last.time_s < LONGEST_GAP_S and self._is_awaited(last)
+        return 0 < now.time_s - last.time_s < LONGEST_FIX_GAP_S and self._is_awaited(last)
 
     def _measure(self, side: str, blob: Blob) -> list[Contact]:
         counts = sorted(cut.highlights for cut in blob.cuts if cut.highlights)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 GEOGRAPHIC = "WGS84"
-LONGEST_GAP_S = 15.0  # between fixes: acoustic positioning is slow
+LONGEST_FIX_GAP_S = 15.0  # between fixes: acoustic positioning is slow
 STALE_S = 2.0  # past the newest value
 KEPT = 2**15
 
@@ -112,7 +112,7 @@ class Track:
     def is_behind(self, time_s: float) -> bool:
         """Whether its values are coming, but have not got as far as this time."""
         with self._lock:
-            return self._count > 0 and 0 < time_s - self._times[self._count - 1] < LONGEST_GAP_S
+            return self._count > 0 and 0 < time_s - self._times[self._count - 1] < LONGEST_FIX_GAP_S
 
     def at(self, time_s: float) -> NDArray[np.float64] | None:
         """Interpolated. Just outside what is known, the nearest step goes on as far again."""
@@ -126,7 +126,7 @@ class Track:
             )
         period_s = later_s - earlier_s
         reach_s = min(max(period_s, 0.2), STALE_S)
-        if period_s > LONGEST_GAP_S or max(earlier_s - time_s, time_s - later_s) > reach_s:
+        if period_s > LONGEST_FIX_GAP_S or max(earlier_s - time_s, time_s - later_s) > reach_s:
             return None
         step = later - earlier
         wraps = self._turns > 0
