@@ -8,6 +8,8 @@
         <type>SHM</type>
         <maxMessageSize>8388608</maxMessageSize>
         <segment_size>67108864</segment_size>
+        <!-- Long enough that a lease, below, mostly ends first. -->
+        <healthy_check_timeout_ms>2000</healthy_check_timeout_ms>
       </transport_descriptor>
       <!-- For the topside. -->
       <transport_descriptor>
@@ -22,6 +24,20 @@
           <transport_id>network</transport_id>
         </userTransports>
         <useBuiltinTransports>false</useBuiltinTransports>
+        <!-- A process that freezes or is killed is written to until its lease ends, and each such
+             write can deadlock Fast DDS for 2 s. The stock lease is 20 s. -->
+        <builtin>
+          <discovery_config>
+            <leaseDuration>
+              <sec>3</sec>
+              <nanosec>0</nanosec>
+            </leaseDuration>
+            <leaseAnnouncement>
+              <sec>0</sec>
+              <nanosec>500000000</nanosec>
+            </leaseAnnouncement>
+          </discovery_config>
+        </builtin>
       </rtps>
     </participant>
   </profiles>
