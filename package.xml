@@ -7,7 +7,7 @@
   <maintainer email="maintainers@example.org">The uie_ros maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- Numba, ONNX Runtime, PyAV and Typer come from pip: see the README. -->
+  <!-- The other libraries come from pip: see docs/deployment.md. -->
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>

@@ -11,7 +11,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from launch import LaunchContext, LaunchDescription
 from uie_ros.io import topics
 from uie_ros.io.dds import CONFIG, profile_settings
-from uie_ros.io.parameter_files import check_parameter_file
+from uie_ros.io.parameter_files import check_settings
 
 INPUTS = {
     "camera_topic": (topics.CAMERA, "The camera's Image topic; its /compressed is found too."),
@@ -57,16 +57,19 @@ def _actions(context: LaunchContext) -> list[Any]:
         for name in ("camera", "sonar", "rviz", "use_sim_time", "respawn")
     )
     params_file = Path(given["params_file"]).expanduser()
-    check_parameter_file(params_file, given["namespace"])
     inputs = [(topic, given[name]) for name, (topic, _) in INPUTS.items()]
 
     def node(executable: str, **texts: str) -> Node:
+        texts = {key: text for key, text in texts.items() if text}
+        check_settings(executable, params_file, given["namespace"], texts)
         # Typed, or a folder named 2024 would become a number.
-        chosen = {key: ParameterValue(text, value_type=str) for key, text in texts.items() if text}
+        chosen = {key: ParameterValue(text, value_type=str) for key, text in texts.items()}
         return Node(
             package="uie_ros",
             executable=executable,
-            namespace=given["namespace"] or None,
+            # Without both, the arguments would join a file's `/**` section, and lose to the next.
+            name=executable,
+            namespace=given["namespace"],
             parameters=[str(params_file), {"use_sim_time": sim_time, **chosen}],
             remappings=inputs,
             output="screen",

@@ -155,6 +155,13 @@ CLOCK = Parameter(
 BAG_CAMERA = Parameter("bag_camera", "", "The bag's camera topic to play. Empty: the first found.")
 BAG_SONAR = TextList("bag_sonar", "", "The bag's side-scan topics to play. Empty: those found.")
 
+STORAGE = Parameter(
+    "storage",
+    "sqlite3",
+    "The output's format. Humble needs a plugin for mcap; Foxglove needs mcap for custom types.",
+    choices=("sqlite3", "mcap"),
+)
+
 ENHANCER_NODE = (MODEL, BACKEND, STRENGTH, CONTRAST, NATIVE, THREADS, JPEG_QUALITY, *PREVIEW)
 SONAR_NODE = (
     *(METHOD, SONAR_MODEL, BACKEND, LAYOUT, SCALE, RANGE_M, RESENT, AXES),

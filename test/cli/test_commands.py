@@ -3,11 +3,13 @@ import sys
 from fractions import Fraction
 
 import pytest
+from bag_samples import dive, record, side_scan
 from samples import frame, gap
 
 from uie_ros import Enhancer, Segmenter
 from uie_ros.io.images import read_image, write_image
-from uie_ros.io.video import VideoReader, write_video
+from uie_ros.io.video import VideoReader
+from uie_ros.io.video_writer import write_video
 from uie_ros.simulation.dive import waterfall
 
 COMMANDS = [
@@ -95,6 +97,8 @@ def test_segment_writes_labels_and_keeps_namesakes_apart(uie, tmp_path):
         ("segment side -o clip.mp4", "is a file"),
         ("segment side -o x --layout left", "starboard"),
         ("enhance dive.mcap -o x", "uie process"),
+        ("segment dive.mcap -o x", "uie process"),
+        ("train realtime --data clip.mp4 --from none -o x", "only fine-tune"),
         ("process nothing.bag -o x", "does not exist"),
         ("process clip.mp4 -o x", "not a ROS bag"),
         ("process in -o x", "holds no bag"),
@@ -124,6 +128,28 @@ def test_demo_plays_the_users_files_through_the_nodes(uie, tmp_path):
     _, both = next(iter(VideoReader(video)))
     assert both[:, 640:, 0].mean() > both[:, :640, 0].mean() + 30  # the red is back
     assert read_image(sheet).shape == (128, 800, 3)
+
+
+def test_demo_plays_a_bags_camera_and_pings(uie, tmp_path):
+    messages = sorted([*dive(20), *list(side_scan())[:90]], key=lambda one: one[1])
+    result = uie(f"demo {record(tmp_path / 'dive', messages, 'mcap').name}")
+    assert result.returncode == 0, result.stderr
+    assert "pings: 30 of 30" in result.stdout
+    assert len(list(VideoReader(tmp_path / "uie_demo/before_after_camera.mp4"))) >= 15
+
+
+def test_a_file_that_cannot_be_opened_fails_alone(uie, tmp_path):
+    (tmp_path / "side/a.xtf").mkdir()
+    assert "1 of 2 files failed" in uie("segment side -o out").stderr
+    assert (tmp_path / "out/b_labels.png").exists()
+
+
+def test_pictures_are_scored_without_the_libraries_for_bags(tmp_path):
+    write_image(tmp_path / "a.png", frame())
+    absent = dict.fromkeys(["mcap", "rosbags", "pyxtf", "zstandard"])
+    program = f"import sys; sys.modules.update({absent}); from uie_ros.cli.main import main; main()"
+    subprocess.run([sys.executable, "-c", program, "evaluate", "a.png"], cwd=tmp_path, check=True)
+    assert (tmp_path / "a_report").is_dir()
 
 
 def test_doctor_and_bench_name_every_backend(uie):

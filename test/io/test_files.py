@@ -13,7 +13,8 @@ from uie_ros.io.atomic import staged
 from uie_ros.io.images import list_images, read_rgb, write_image
 from uie_ros.io.recordings import Recording, kind_of
 from uie_ros.io.tables import write_csv
-from uie_ros.io.video import VideoReader, write_video
+from uie_ros.io.video import VideoReader
+from uie_ros.io.video_writer import write_video
 
 RGB = frame(size=(64, 40))
 

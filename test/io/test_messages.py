@@ -1,9 +1,10 @@
 import cv2
 import numpy as np
 import pytest
+from bag_samples import video_packets
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import frame, gap
+from samples import frame, gap, image
 from sensor_msgs.msg import CompressedImage, Image
 
 from uie_ros import UieError
@@ -11,6 +12,7 @@ from uie_ros.io.encodings import ENCODINGS
 from uie_ros.io.images import SteadyRgb, encode_image
 from uie_ros.io.messages import image_fields, jpeg_fields, picture_of
 from uie_ros.io.topics import enhanced_beside
+from uie_ros.io.video_packets import VideoDecoder
 
 RGB = frame(size=(31, 17))
 
@@ -91,3 +93,34 @@ def test_a_dark_frame_of_a_12_bit_camera_stays_dark():
     convert = SteadyRgb()
     levels = [convert(np.full((1, 1), level, np.uint16))[0, 0, 0] for level in (1023, 4095, 1000)]
     assert levels == [255, 255, 62]
+
+
+def test_a_garbled_frame_is_forgotten_and_a_proven_depth_is_kept():
+    convert = SteadyRgb()
+
+    def after(levels, width=1):
+        return [convert(np.full((1, width), level, np.uint16)) for level in levels][-1][0, 0, 0]
+
+    assert after([65535] * 3 + [1023] * 60) == 255
+    assert after([4095] * 60 + [1000] * 500) == 62
+    assert after([1023], width=2) == 255
+
+
+def test_a_compressed_mosaic_gives_the_raw_ones_colours():
+    mosaic = RGB[..., 1]
+    message = CompressedImage(
+        format="bayer_grbg8; png compressed ", data=encode_image(mosaic, ".png")
+    )
+    assert np.array_equal(picture_of(message), picture_of(image(mosaic, encoding="bayer_grbg8")))
+
+
+@pytest.mark.parametrize("labels", [("h264", "h265"), ("jpeg", ""), ("hevc", "hevc")])
+def test_a_video_stream_is_decoded_as_what_it_is(labels):
+    decode, picture = VideoDecoder(lambda cause, count: None, dict), frame(size=(160, 120))
+    for codec, label in zip(("libx264", "libx265"), labels, strict=True):
+        packets = video_packets([picture] * 6, codec, tune="zerolatency")
+        frames = [
+            one for _, data in packets for one in decode(CompressedImage(format=label, data=data))
+        ]
+        assert len(frames) >= 5
+        assert np.abs(frames[-1].rgb - picture.astype(int)).mean() < 4

@@ -193,3 +193,26 @@ def test_an_altitude_counts_while_it_is_fresh_and_in_range(caplog):
     navigation.take(topics.ALTITUDE, String(data="high"))
     assert [navigation.altitude_m(time_s) for time_s in (1, 9, 10.5, 11.5)] == [4, None, 5, None]
     assert "carries String" in caplog.text
+
+
+@pytest.mark.parametrize("lost_side", [0, 1])
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        lambda side, index: index / 20 + side * 0.021,
+        lambda side, index: index / 20 + side * 100,
+        lambda side, index: index // 20,
+        lambda side, index: 0,
+    ],
+    ids=["skewed", "two clocks", "whole seconds", "no stamps"],
+)
+def test_a_lost_half_leaves_every_later_ping_with_its_own_partner(stamp, lost_side):
+    pairer, pings = Pairer(), []
+    for index in range(100):
+        for side in {0, 1} - {lost_side if index == 30 else None}:
+            traces = [None, Trace(np.array([index]))][:: 1 if side else -1]
+            pings += pairer.push(Ping(stamp(side, index), *traces), index / 20 + side * 0.005)
+    pings += pairer.release()
+    assert [{one.samples[0] for one in ping.traces if one} for ping in pings] == [
+        {index} for index in range(100)
+    ]

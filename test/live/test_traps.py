@@ -6,9 +6,17 @@ from uie_ros.io.dds import CONFIG, PROFILE_VARIABLES
 from uie_ros.live import traps
 
 
-@pytest.mark.parametrize(("numpy", "count"), [("1.26.4", 0), ("2.1.0", 1)])
-def test_numpy_2_beside_apts_cv_bridge(monkeypatch, tmp_path, numpy, count):
-    folder = tmp_path / "python3/dist-packages"
+@pytest.mark.parametrize(
+    ("numpy", "place", "count"),
+    [
+        ("1.26.4", "usr/lib/python3", 0),
+        ("2.1.0", "usr/lib/python3", 1),
+        ("2.1.0", "usr/lib/python3.10", 1),
+        ("2.1.0", "usr/local/lib/python3.10", 0),
+    ],
+)
+def test_numpy_2_beside_apts_cv_bridge(monkeypatch, tmp_path, numpy, place, count):
+    folder = tmp_path / place / "dist-packages"
     folder.mkdir(parents=True)
     (folder / "cv_bridge.py").touch()
     monkeypatch.syspath_prepend(folder)

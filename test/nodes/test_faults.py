@@ -16,7 +16,7 @@ from sensor_msgs.msg import CompressedImage
 from uie_ros import Enhancer
 from uie_ros.io.dds import profile_settings
 from uie_ros.io.messages import picture_of
-from uie_ros.io.video import write_video
+from uie_ros.io.video_writer import write_video
 
 SIZE = (160, 120)
 SMALL = frame(size=SIZE)

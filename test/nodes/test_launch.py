@@ -17,7 +17,7 @@ from uie_ros.io import topics
 from uie_ros.io.dds import CONFIG, profile_settings
 from uie_ros.io.images import write_image
 from uie_ros.io.messages import picture_of
-from uie_ros.io.parameter_files import NODES, check_parameter_file
+from uie_ros.io.parameter_files import NODES, check_settings
 from uie_ros.live.isolation import isolated_environment
 
 
@@ -27,6 +27,7 @@ from uie_ros.live.isolation import isolated_environment
 def test_the_launch_file_runs_a_replay_with_the_users_settings_and_respawns(rig, tmp_path):
     write_image(tmp_path / "still.png", frame())
     settings = {
+        "/**": {"ros__parameters": {"threads": 2}},
         "/**/enhancer_node": {"ros__parameters": {"strength": 0.5, "backend": "tensorrt"}},
         "/**/replay_node": {"ros__parameters": {"loop": True}},
     }
@@ -106,13 +107,30 @@ def test_the_demo_leaves_a_vehicles_network_alone(tmp_path, distro):
         ("a:\n\tb: 1", "line 2"),
         ("/**/enhancer_node: {ros__parameters: {strength: 2}}", "enhancer_node's strength"),
         ("auv: {sonar_node: {ros__parameters: {range_m: '7,5'}}}", "sonar_node's range_m"),
+        ("/**: {ros__parameters: {threads: -1}}", "threads"),
+        ("/**: {ros__parameters: {preview_hz: 5Hz}}", "preview_hz"),
+        ("/**: {ros__parameters: {strength: '0.5'}}", "strength"),
+        ("/**: {ros__parameters: {model: realtme}}", "no model 'realtme'"),
     ],
 )
 def test_a_parameter_file_is_checked_before_launch(tmp_path, text, cause):
-    check_parameter_file(CONFIG / "auv_pipeline.yaml", "auv")
+    def check(path):
+        for node in NODES:
+            check_settings(node, path, "auv", {})
+
+    check(CONFIG / "auv_pipeline.yaml")
     (tmp_path / "my.yaml").write_text(text)
     with pytest.raises(UieError, match=cause):
-        check_parameter_file(tmp_path / "my.yaml", "auv")
+        check(tmp_path / "my.yaml")
+
+
+def test_words_are_read_as_ros_reads_them_and_arguments_win(tmp_path):
+    values = "preview_kbit_s: 1e3, native: y, source: 2024-01-05, backend: gpu"
+    (tmp_path / "my.yaml").write_text(f"/**: {{ros__parameters: {{{values}}}}}")
+    for node in NODES:
+        check_settings(node, tmp_path / "my.yaml", "", {"backend": "cpu"})
+    with pytest.raises(UieError, match=r"^sonar_node's backend"):
+        check_settings("sonar_node", CONFIG / "auv_pipeline.yaml", "", {"backend": "gpu"})
 
 
 def test_the_topside_takes_only_previews_and_contacts():

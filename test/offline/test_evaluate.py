@@ -10,10 +10,12 @@ from samples import frame
 
 from uie_ros import Enhancer, Segmenter, UieError, metrics
 from uie_ros.io.images import write_image
-from uie_ros.io.video import write_video
+from uie_ros.io.video_writer import write_video
 from uie_ros.offline.baselines import clahe
-from uie_ros.offline.evaluation.evaluate import Trial, evaluate
-from uie_ros.offline.evaluation.section import Gallery, Row
+from uie_ros.offline.evaluation.evaluate import evaluate
+from uie_ros.offline.evaluation.gallery import Gallery
+from uie_ros.offline.evaluation.section import Row
+from uie_ros.offline.evaluation.trial import Trial
 from uie_ros.offline.evaluation.truth import agreement
 from uie_ros.offline.evaluation.verdict import verdicts
 from uie_ros.offline.report.files import ReportFiles

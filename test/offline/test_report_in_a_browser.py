@@ -7,8 +7,9 @@ from bag_samples import raw, record, scene
 from playwright.sync_api import sync_playwright
 
 from uie_ros.io.images import decode_image
-from uie_ros.io.video import write_video
-from uie_ros.offline.evaluation.evaluate import Trial, evaluate
+from uie_ros.io.video_writer import write_video
+from uie_ros.offline.evaluation.evaluate import evaluate
+from uie_ros.offline.evaluation.trial import Trial
 from uie_ros.offline.report.files import ReportFiles
 from uie_ros.simulation.dive import waterfall
 

@@ -14,7 +14,8 @@ from uie_ros.io.bags.bag import Bag
 from uie_ros.io.bags.roles import find_roles
 from uie_ros.io.messages import picture_of
 from uie_ros.io.sonar_sources import sonar_inputs
-from uie_ros.offline.evaluation.evaluate import Trial, evaluate
+from uie_ros.offline.evaluation.evaluate import evaluate
+from uie_ros.offline.evaluation.trial import Trial
 from uie_ros.offline.process import process_bag
 from uie_ros.offline.report.files import ReportFiles
 from uie_ros.offline.settings import Settings
@@ -101,3 +102,17 @@ def test_the_wreck_leads_its_report(data, tmp_path):
     assert section.count == 461
     assert section.contacts[0].facts["side"] == "starboard"
     assert 160 < section.contacts[0].facts["ping"] < 400
+
+
+def test_a_folder_of_bags_gives_each_ones_pings(tmp_path):
+    for name in "ab":
+        record(tmp_path / name, list(side_scan())[:30])
+    assert [len(list(pings)) for pings in sonar_inputs(tmp_path)] == [10, 10]
+
+
+def test_the_report_waits_for_slow_navigation_as_the_node_does(tmp_path):
+    messages = [one for one in side_scan() if one[0] != "/ekf/out" or one[1] in (0, 45, 90, 135)]
+    (section,), _ = evaluate(
+        record(tmp_path / "in", messages), ReportFiles.at(tmp_path / "r"), Trial()
+    )
+    assert section.contacts[0].facts["east_m"] == pytest.approx(15, abs=1)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -206,3 +207,28 @@ def test_a_long_object_keeps_its_size_and_leaves_no_trace(segment):
 def test_one_very_coarse_ping_does_no_harm(segment):
     pings = with_samples(PINGS, lambda s: s[::40], np.s_[82:83], step_m=40 * STEP_M)
     assert len(findings(segment, pings).pings) == len(PINGS)
+
+
+@pytest.mark.parametrize("failing_call", [5, 6])
+def test_after_a_failure_each_ping_still_gets_its_own_labels(segment, monkeypatch, failing_call):
+    label, calls, found, failures = type(segment._label).__call__, count(), Findings(), 0
+
+    def failing(*arguments):
+        if next(calls) == failing_call:
+            raise RuntimeError("the GPU fell off the bus")
+        return label(*arguments)
+
+    monkeypatch.setattr(type(segment._label), "__call__", failing)
+    line = segment.line()
+    for ping in PINGS:
+        try:
+            found += line.push([ping])
+        except RuntimeError:
+            failures += 1
+    found += line.finish()
+    assert (failures, line.waiting, found.pings[-1].ping) == (1, 0, PINGS[-1])
+    assert all(
+        side.trace is trace
+        for one in found.pings
+        for side, trace in zip(one.sides, one.ping.traces, strict=True)
+    )

@@ -112,3 +112,22 @@ def test_a_wrong_command_is_named(name, options, cause, sources, tmp_path):
     with pytest.raises(UieError, match=cause):
         train(name, sources["bcgan"], tmp_path / "m", **{"changes": QUICK} | options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["attention_gan", "realtime"])
+def test_a_set_of_pairs_is_not_taken_for_clear_pictures(name, clip, dive, tmp_path):
+    for part in ("input", "reference"):
+        write_image(tmp_path / part / "a.png", dive[0])
+    with pytest.raises(UieError, match=r"give clear=.*reference"):
+        built(name, {name: [str(clip), f"clear={tmp_path}"]}, {})
+
+
+@pytest.mark.parametrize(("share", "footage"), [("0.07", 0.93), ("0", 1)])
+def test_a_side_role_beside_footage_keeps_its_own_share(sources, share, footage):
+    recipe, _ = built("realtime", {"realtime": sources["attention_gan"]}, {"clear": share})
+    assert recipe.footage_share == pytest.approx(footage)
+
+
+def test_a_batch_that_leaves_a_member_untrained_is_refused(sources):
+    with pytest.raises(UieError, match="at least members"):
+        built("realtime", {"realtime": sources["attention_gan"]}, {"batch": "2"})

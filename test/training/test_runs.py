@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import torch
@@ -144,3 +145,13 @@ def test_a_checkpoint_without_the_later_notes_and_settings_resumes(sources, tmp_
     steps = []
     train(NAME, sources[NAME], tmp_path / "m", changes=SHORT, report=lambda n, _: steps.append(n))
     assert steps == [11, 12]
+
+
+def test_a_checkpoint_is_not_resumed_with_its_data_swapped(sources, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
+    dark, clear = (source.removeprefix("clear=") for source in sources["lowlight_gan"])
+    run = partial(train, "lowlight_gan", output=tmp_path / "m", changes=SHORT)
+    with pytest.raises(KeyboardInterrupt):
+        run([dark, f"clear={clear}"], report=stop_at(2))
+    with pytest.raises(UieError, match=r"other data or settings \(data"):
+        run([clear, f"clear={dark}"])

@@ -5,15 +5,12 @@ from numpy.typing import NDArray
 
 from uie_ros.camera.fused_pass import apply_grid
 from uie_ros.camera.grid import DETAIL, OFFSET, Grid, colour_terms
+from uie_ros.camera.signal import ROUNDING_NOISE, STRUCTURE, colourfulness, structure
 from uie_ros.camera.survey import Survey
 
-GREY_CHROMA = (0.006, 0.015)  # of the frame's level: fully grey below, left alone above
 CLIPPED_SHARE = 0.01  # of the pixels, at each end of a full stretch
 STRETCH_LIMITS = (1.6, 4)
 NOISE_BUDGET = 8 / 255  # the deviation to which a stretch may raise the sensor noise
-ROUNDING_NOISE = 0.8 / 255  # steps between grey levels and compression blocks, as a deviation
-STRUCTURE = (0.3, 0.5)  # deviation between cells over that within them; noise alone has 0.25
-LIT = (0.1, 0.2)  # a level above which even a frame without structure is more than noise
 
 
 def preview(pixels: NDArray[np.uint8], grid: Grid) -> NDArray[np.uint8]:
@@ -30,20 +27,6 @@ def rescaled(grid: Grid, gain: NDArray[np.floating], offset: NDArray[np.floating
     terms *= gain.astype(np.float32)[:, None, None, None]
     terms[:, OFFSET] += offset.astype(np.float32)[:, None, None]
     return result
-
-
-def colourfulness(survey: Survey) -> float:
-    """0 for a grey frame, and 1 for any with colour."""
-    red, green, blue = survey.thumbnail[:3]
-    chromas = np.sort(np.abs(red - green) + np.abs(blue - green), axis=None)
-    chroma = chromas[: int(0.96 * chromas.size)].sum() / (green.sum() + 1e-6)  # less any overlay
-    return float(np.interp(chroma, GREY_CHROMA, (0, 1)))
-
-
-def signal_present(survey: Survey) -> float:
-    """0 for a dark frame that holds only noise, rising to 1 with structure or with light."""
-    by_light = np.interp(survey.thumbnail[:3].mean((1, 2)).max(), LIT, (0, 1))
-    return float(max(np.interp(_structure(survey), STRUCTURE, (0, 1)), by_light))
 
 
 def kept_grey(grid: Grid, survey: Survey) -> Grid:
@@ -80,8 +63,4 @@ def _most_stretch(grid: Grid, survey: Survey, results: NDArray[np.uint8]) -> flo
     noise = max(survey.noise * kept, ROUNDING_NOISE) * gain
     # Fine texture looks like noise too, so every picture with structure may have some stretch.
     bearable = np.clip(NOISE_BUDGET / noise, *STRETCH_LIMITS)
-    return float(np.interp(_structure(survey), STRUCTURE, (1, bearable)))
-
-
-def _structure(survey: Survey) -> float:
-    return survey.thumbnail[1].std() / (survey.thumbnail[3].mean() + ROUNDING_NOISE)
+    return float(np.interp(structure(survey), STRUCTURE, (1, bearable)))

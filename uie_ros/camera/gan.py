@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from uie_ros.camera.adjustments import signal_present
 from uie_ros.camera.grid import DETAIL, LIMIT, Grid
 from uie_ros.camera.grid_fit import fit_grid
+from uie_ros.camera.signal import signal_present
 from uie_ros.camera.survey import CELLS, Survey
 from uie_ros.runtime.backends import Runner
 from uie_ros.runtime.bundle import Bundle

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from uie_ros.camera.adjustments import colourfulness, signal_present
 from uie_ros.camera.gan import reduced_frame, side_of
+from uie_ros.camera.signal import colourfulness, signal_present
 from uie_ros.camera.survey import Survey
 from uie_ros.runtime.backends import Runner
 from uie_ros.runtime.bundle import Bundle

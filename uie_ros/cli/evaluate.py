@@ -87,9 +87,9 @@ def evaluate(
 ) -> None:
     """Score camera models and sonar methods on a recording, and write a report."""
     from uie_ros.cli.display import print_table, progress
-    from uie_ros.offline.evaluation.evaluate import Trial
     from uie_ros.offline.evaluation.evaluate import evaluate as run_trial
     from uie_ros.offline.evaluation.measures import MEASURES
+    from uie_ros.offline.evaluation.trial import Trial
     from uie_ros.offline.evaluation.verdict import counted, verdicts
     from uie_ros.offline.report.files import ReportFiles
     from uie_ros.offline.settings import Settings

@@ -17,7 +17,7 @@ class Interface(str, Enum):
 @app.command(epilog="Example: uie demo dive.mp4 sonar_tiles/")
 def demo(
     files: Annotated[
-        list[Path] | None, typer.Argument(help="Videos, pictures, folders or XTF. None: made up.")
+        list[Path] | None, typer.Argument(help="Bags, videos, pictures or XTF. None: made up.")
     ] = None,
     output: Annotated[Path, output_option("Folder for the results.")] = Path("uie_demo"),
     kind: Annotated[str, option(parameters.KIND)] = parameters.KIND.default,

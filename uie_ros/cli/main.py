@@ -15,7 +15,12 @@ from uie_ros.errors import UieError
 TRAINING = ("torch", "accelerate", "onnx", "safetensors", "tensorboard")
 EXTRAS = {
     **dict.fromkeys(TRAINING, "install the extra [train]"),
-    "distributed": "pip install 'dask[distributed]'",
+    **dict.fromkeys(("dask", "distributed"), "pip install 'dask[distributed]'"),
+    "skfuzzy": "pip install scikit-fuzzy",
+    "skimage": "pip install scikit-image",
+    "PIL": "pip install pillow",
+    "yaml": "pip install pyyaml",
+    "cv2": "install apt's python3-opencv on a vehicle, or else pip's opencv-python-headless",
     **dict.fromkeys(("rclpy", "diagnostic_msgs"), "source ROS 2, or install the extra [ros]"),
 }
 UsageError = typer.BadParameter.__mro__[1]  # Typer does not export it
@@ -51,10 +56,11 @@ def main() -> None:
     except (UieError, OSError) as error:
         sys.exit(f"error: {error}")
     except ModuleNotFoundError as error:
-        sys.exit(
-            f"error: {error.name} is missing: {EXTRAS.get(error.name or '', 'pip install it')}"
-        )
+        package = (error.name or "").partition(".")[0]
+        sys.exit(f"error: {package} is missing: {EXTRAS.get(package, f'pip install {package}')}")
     except UsageError as error:  # type: ignore[misc]
         command = error.ctx.command_path if error.ctx else "uie"
-        print(f"error: {error.format_message()} See `{command} --help`.", file=sys.stderr)
+        cause = error.format_message()
+        cause += "" if cause.endswith((".", "?", ")")) else "."
+        print(f"error: {cause} See `{command} --help`.", file=sys.stderr)
         sys.exit(2)

@@ -1,7 +1,9 @@
 """Picture files and their bytes. Colour pictures are RGB everywhere in this package."""
 
 import re
+from collections import deque
 from pathlib import Path
+from statistics import median_low
 from typing import Any
 
 import cv2
@@ -13,6 +15,7 @@ from uie_ros.io.atomic import staged
 from uie_ros.io.image_headers import JPEG_START, NO_PICTURE, check_header
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
+RECENT_FRAMES = 60
 
 
 def is_image(path: Path) -> bool:
@@ -85,14 +88,26 @@ def as_rgb(picture: NDArray[Any], least_peak: int = 0) -> NDArray[np.uint8]:
 
 
 class SteadyRgb:
-    """`as_rgb` for one camera's frames: a dark frame is not taken for one of fewer bits."""
+    """`as_rgb` for one camera's frames: a dark frame is not taken for one of fewer bits.
+
+    A depth counts for good once most recent frames need it, so a garbled frame is soon forgotten.
+    """
 
     def __init__(self) -> None:
-        self._peak = 0
+        self._recent: deque[int] = deque(maxlen=RECENT_FRAMES)
+        self._proven = 0
+        self._shape: tuple[int, ...] = ()
 
     def __call__(self, picture: NDArray[Any]) -> NDArray[np.uint8]:
-        self._peak = max(self._peak, int(picture.max())) if picture.dtype == np.uint16 else 0
-        return as_rgb(picture, self._peak)
+        if picture.dtype != np.uint16:
+            return as_rgb(picture)
+        if picture.shape != self._shape:
+            self._recent.clear()
+            self._proven, self._shape = 0, picture.shape
+        self._recent.append(int(picture.max()))
+        if len(self._recent) == RECENT_FRAMES:
+            self._proven = max(self._proven, median_low(self._recent))
+        return as_rgb(picture, max(self._proven, *self._recent))
 
 
 def _white(peak: float, is_float: bool) -> int:
@@ -103,14 +118,24 @@ def _white(peak: float, is_float: bool) -> int:
     return next((white for white in usual if peak <= white), int(peak))
 
 
+def reduced(picture: NDArray[Any], longest: int) -> NDArray[Any]:
+    """With no side over `longest`."""
+    scale = longest / max(picture.shape[:2])
+    if scale >= 1:
+        return picture
+    size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
+    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+
+
 def as_grey(picture: NDArray[Any]) -> NDArray[Any]:
     return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
 
 
 def read_image(path: Path) -> NDArray[Any]:
-    data = path.read_bytes()
     try:
-        picture = decode_image(data)
+        picture = decode_image(data := path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
     except InputError as error:
         raise InputError(f"cannot read {path}: {error}") from None
     if data.startswith(JPEG_START) and _is_damaged_jpeg(data):

@@ -3,11 +3,12 @@
 import array
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
-from uie_ros.io.encodings import MEASUREMENTS, decode_raw
+from uie_ros.io.encodings import ENCODINGS, MEASUREMENTS, decode_raw
 from uie_ros.io.images import decode_image, encode_image
 
 DEPTH_FORMATS = ("16UC1", "32FC1")
@@ -18,7 +19,11 @@ def picture_of(message: Any) -> NDArray[Any]:
     name = message.encoding if hasattr(message, "encoding") else message.format
     if name in MEASUREMENTS or name.startswith(DEPTH_FORMATS) or "compressedDepth" in name:
         raise InputError(f"the format '{name}' is a depth map, not a picture")
-    return echoes_of(message)
+    picture = echoes_of(message)
+    # image_transport compresses a mosaic as it is, and names its pattern first.
+    pattern = name.partition(";")[0].strip()
+    to_rgb = ENCODINGS[pattern].to_rgb if pattern in ENCODINGS and "bayer" in pattern else None
+    return cv2.cvtColor(picture, to_rgb) if to_rgb and picture.ndim == 2 else picture
 
 
 def echoes_of(message: Any) -> NDArray[Any]:

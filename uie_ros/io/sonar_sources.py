@@ -39,6 +39,14 @@ def sonar_inputs(path: Path) -> Iterator[NDArray[Any] | Iterable[Ping]]:
     if is_bag(path):
         yield from _in_bag(path)
         return
+    inside = sorted(path.glob("[!.]*"), key=natural_order)
+    for bag in (bags := list(filter(is_bag, inside))):
+        try:
+            yield from _in_bag(bag)
+        except InputError as error:
+            logger.warning("%s; skipped", error)
+    if bags and not any(is_xtf(one) or is_image(one) for one in inside):
+        return
     files = sonar_files(path)
     for file in files:
         try:

@@ -65,6 +65,7 @@ class SonarStage:
         self._arrivals: deque[float] = deque()  # of the pings that have no labels yet
         self._oldest_s = math.inf
         self._heard_s, self._pause_s, self._is_open = math.inf, 0.0, False
+        self._is_flushed = False
 
     def is_waterfall(self, topic: str) -> bool:
         """Whether each message on the topic is a picture that stands alone."""
@@ -79,7 +80,7 @@ class SonarStage:
             return list(self._of_picture(message))
         pings = self._feed.take(topic, message, now_s)
         self._pause_s = max(min(now_s - self._heard_s, 5), 0.8 * self._pause_s)
-        self._heard_s, self._is_open = now_s, True
+        self._heard_s, self._is_open, self._is_flushed = now_s, True, False
         self._arrivals += [now_s] * len(pings)
         return self._of_findings(self._line.push(pings), PICTURE_EVERY)
 
@@ -88,6 +89,8 @@ class SonarStage:
         silence_s = now_s - self._heard_s
         if not self._is_open or silence_s < max(SHORTEST_PAUSE_S, 2.5 * self._pause_s):
             return False
+        if self._is_flushed:
+            return silence_s > LONGEST_GAP_S
         return now_s - min(self._heard_s, self._oldest_s) > LONGEST_WAIT_S
 
     def tick(self, now_s: float) -> list[Output]:
@@ -96,6 +99,7 @@ class SonarStage:
             return []
         if now_s - self._heard_s > LONGEST_GAP_S:
             return self.finish()
+        self._is_flushed = True
         return self._drained(self._line.flush)
 
     def finish(self) -> list[Output]:
@@ -121,7 +125,7 @@ class SonarStage:
             self._header = labelled.ping.header
             self._rolling.add(labelled)
             outputs.append(self._image(topics.LABELS, labelled.row()[None]))
-        for _ in range(min(len(found.pings), len(self._arrivals))):
+        while len(self._arrivals) > self._line.waiting:
             self._arrivals.popleft()
         self._oldest_s = self._arrivals[0] if self._arrivals else math.inf
         self._undrawn += len(found.pings)

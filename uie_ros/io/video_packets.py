@@ -13,6 +13,8 @@ from uie_ros.io.video import PIXEL_LIMIT, UNREADABLE, rgb_of
 VIDEO_TYPES = ("FFMPEGPacket", "CompressedVideo")
 CODECS = {"hevc": "265|hevc", "vp9": "vp9", "libdav1d": "av1", "mjpeg": "jpeg"}
 START_CODES = (b"\0\0\1", b"\0\0\0\1")
+# What opens a key frame. Neither codec has a use for the other's.
+PARAMETER_SETS = {"h264": rb"\0\0\x01[\x27\x47\x67]", "hevc": rb"\0\0\x01\x40\x01"}
 REORDERED_FRAMES = 32  # H.264 holds back 16 at most
 NO_FRAME = f"the video packet gives no frame: it comes before the first key frame, {UNREADABLE}"
 
@@ -36,15 +38,12 @@ class VideoDecoder:
     def __init__(self, skip: Callable[[str, int], None], make_header: Callable[..., Any]) -> None:
         self._skip, self._make_header = skip, make_header
         self._codec: Any = None
+        self._label = ""
         self._waiting: dict[int, tuple[int, Any]] = {}
         self._count = 0
 
     def __call__(self, content: Any, time_ns: int = 0) -> list[Frame]:
-        if self._codec is None:
-            named = getattr(content, "format", None) or getattr(content, "encoding", "")
-            matches = (codec for codec, words in CODECS.items() if re.search(words, named.lower()))
-            self._codec = av.CodecContext.create(next(matches, "h264"), "r")
-            self._codec.options = dict(PIXEL_LIMIT)
+        self._follow_codec(content)
         self._count += 1
         self._waiting[self._count] = (time_ns, self._header_of(content))
         if self._waiting.pop(self._count - REORDERED_FRAMES, None):
@@ -61,6 +60,19 @@ class VideoDecoder:
             self._skip(NO_FRAME, len(self._waiting))
         self._codec, self._waiting = None, {}
         return frames
+
+    def _follow_codec(self, content: Any) -> None:
+        """A label may be wrong, and a driver may return with another codec."""
+        label = (getattr(content, "format", None) or getattr(content, "encoding", "")).lower()
+        opening = bytes(content.data[:64])
+        names = [name for name, mark in PARAMETER_SETS.items() if re.search(mark, opening)]
+        names = names if opening.startswith(START_CODES) else []
+        if not names and (self._codec is None or label != self._label):
+            names = [name for name, words in CODECS.items() if re.search(words, label)] or ["h264"]
+        self._label = label
+        if names and (self._codec is None or self._codec.name != names[0]):
+            self._codec = av.CodecContext.create(names[0], "r")
+            self._codec.options = dict(PIXEL_LIMIT)
 
     def _decode(self, packet: Any) -> list[Frame]:
         try:

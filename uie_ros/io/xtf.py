@@ -48,12 +48,15 @@ class _Record:
 class XtfReader:
     """Iterates over the pings of the first port and the first starboard channel that have any."""
 
-    def __init__(self, path: Path, crs: str = "", mounting: Mounting | None = None) -> None:
-        self.path = path
-        with path.open("rb") as file:
-            if len(start := file.read(BLOCK)) < BLOCK or start[0] != FORMAT:
-                raise InputError(f"{path} is not an XTF file, or is cut off in its header")
-            self._data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    def __init__(self, path: str | Path, crs: str = "", mounting: Mounting | None = None) -> None:
+        self.path = path = Path(path)
+        try:
+            with path.open("rb") as file:
+                if len(start := file.read(BLOCK)) < BLOCK or start[0] != FORMAT:
+                    raise InputError(f"{path} is not an XTF file, or is cut off in its header")
+                self._data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from None
         header = XTFFileHeader.from_buffer_copy(start)
         end = CHANNELS_AT + INFO_SIZE * max(header.channel_count(), len(header.ChanInfo))
         places = range(CHANNELS_AT, min(end, len(self._data)) - INFO_SIZE + 1, INFO_SIZE)

@@ -3,12 +3,12 @@
 import logging
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
-from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
@@ -17,23 +17,18 @@ from rclpy.node import Node
 from uie_ros.errors import InputError, UieError
 from uie_ros.io import topics
 from uie_ros.io.atomic import check_outputs
-from uie_ros.io.images import write_image
+from uie_ros.io.bags.files import is_bag
 from uie_ros.io.recordings import Recording, kind_of
 from uie_ros.io.sonar_sources import is_xtf
-from uie_ros.io.video import write_video
-from uie_ros.io.xtf import XtfReader
+from uie_ros.live.before_after import as_last_picture, as_sheet, as_video
 from uie_ros.live.isolated_node import isolated_node
-from uie_ros.live.pictures import Picture, fitted_size, sheet, side_by_side
 from uie_ros.live.processes import NodeProcess, node_process
 from uie_ros.live.watch import Watch
 from uie_ros.offline.batch import Report, unreported
 from uie_ros.simulation.dive import write_dive
 
-PANEL = 640  # pixels along a panel's longer side
-SHEET_PICTURES = 24
 QUIET_S = 2.0  # after the replay, with no result, before the rest counts as dropped
 
-Show = Callable[[float, Picture, Picture], None]
 logger = logging.getLogger(__name__)
 
 
@@ -48,44 +43,6 @@ class Outcome:
     frame_ms: float  # the node's own time for one frame
 
 
-@contextmanager
-def _video(path: Path, length: int) -> Iterator[Show]:
-    first: list[Any] = []
-    with write_video(path, Fraction(30)) as writer:
-
-        def show(stamp: float, before: Picture, after: Picture) -> None:
-            first[:] = first or (stamp, fitted_size(before, PANEL))
-            writer.write(
-                stamp - first[0], side_by_side({"raw": before, "enhanced": after}, first[1])
-            )
-
-        yield show
-
-
-@contextmanager
-def _sheet(path: Path, length: int) -> Iterator[Show]:
-    """An even spread of the waterfalls."""
-    shown = {index * length // SHEET_PICTURES for index in range(SHEET_PICTURES)}
-    cells: list[Picture] = []
-    sizes: list[tuple[int, int]] = []
-
-    def show(stamp: float, before: Picture, after: Picture) -> None:
-        sizes.append(fitted_size(before, min(max(*before.shape, 256), 1024)))
-        if len(sizes) - 1 in shown:
-            cells.append(side_by_side({"side-scan": before, "labelled": after}, sizes[0]))
-
-    yield show
-    write_image(path, sheet(cells))
-
-
-@contextmanager
-def _last(path: Path, length: int) -> Iterator[Show]:
-    """The rolling waterfall as it stands at the end."""
-    latest: dict[str, Picture] = {}
-    yield lambda stamp, before, after: latest.update({"side-scan": before, "labelled": after})
-    write_image(path, side_by_side(latest, fitted_size(latest["labelled"], 1024)))
-
-
 @dataclass(frozen=True)
 class _Stage:
     node: str
@@ -97,9 +54,11 @@ class _Stage:
 
 
 STAGES = {
-    "camera": _Stage("enhancer_node", topics.CAMERA, topics.ENHANCED, 2.0, "camera.mp4", _video),
-    "pings": _Stage("sonar_node", topics.WATERFALL, topics.OVERLAY, 1.0, "pings.png", _last),
-    "sonar": _Stage("sonar_node", topics.SONAR, topics.OVERLAY, 10.0, "sonar.png", _sheet),
+    "camera": _Stage("enhancer_node", topics.CAMERA, topics.ENHANCED, 2.0, "camera.mp4", as_video),
+    "pings": _Stage(
+        "sonar_node", topics.WATERFALL, topics.OVERLAY, 1.0, "pings.png", as_last_picture
+    ),
+    "sonar": _Stage("sonar_node", topics.SONAR, topics.OVERLAY, 10.0, "sonar.png", as_sheet),
 }
 
 
@@ -113,26 +72,27 @@ def run_demo(
             logger.info("generating a dive")
             files, kind = write_dive(scratch), "auto"
         sources: dict[str, list[Path]] = {}
+        lengths: Counter[str] = Counter()
+        inputs: list[Path] = []
         for file in files:
-            own = "pings" if is_xtf(file) else kind_of(file) if kind == "auto" else kind
-            sources.setdefault(own, []).append(file)
+            for stage_name, length in _lengths(file, kind, inputs).items():
+                sources.setdefault(stage_name, []).append(file)
+                lengths[stage_name] += length
         if {"pings", "sonar"} <= sources.keys():
-            raise InputError("give XTF files or waterfall pictures, not both")
-        recordings = {kind: _recording(kind, paths) for kind, paths in sources.items()}
+            raise InputError("give recordings of pings or waterfall pictures, not both")
         outputs = {kind: folder / f"before_after_{STAGES[kind].file}" for kind in sources}
-        inputs = [path for recording in recordings.values() for path in recording.files]
         check_outputs(outputs.values(), inputs, overwrite=True)
 
         node = running.enter_context(isolated_node("demo", scratch))
         health = _follow_diagnostics(node)
         watches, workers = {}, []
         logger.info("starting the nodes; the first start compiles their kernels")
-        for kind, recording in recordings.items():
+        for kind, length in lengths.items():
             stage = STAGES[kind]
-            show = running.enter_context(stage.record(outputs[kind], recording.length))
+            show = running.enter_context(stage.record(outputs[kind], length))
             watches[kind] = Watch(node, stage.before, stage.after, show)
             if kind == "pings":
-                watches[kind].count_rows(node, topics.LABELS, recording.length)
+                watches[kind].count_rows(node, topics.LABELS, length)
             worker = node_process(stage.node, {"backend": backend}, scratch)
             workers.append(running.enter_context(worker))
         _spin_until(node, workers, lambda: len(health) == len(workers))
@@ -143,26 +103,29 @@ def run_demo(
             settings = {"source": names, "kind": kind, "still_hz": STAGES[kind].still_hz}
             settings["subscribers"] = 2  # the node, and the watch on it
             if kind == "pings":
-                settings = {"source": names}
+                settings = {"source": names, "kind": "sonar"}
             replay = node_process(
                 "replay_node", settings, scratch, ["-r", f"__node:={kind}_replay"]
             )
             replays.append(running.enter_context(replay))
-        total = sum(recording.length for recording in recordings.values())
-        _spin_until(node, workers, _finished(replays, list(watches.values()), total, report))
+        finished = _finished(replays, list(watches.values()), lengths.total(), report)
+        _spin_until(node, workers, finished)
         return [_outcome(kind, outputs[kind], watches[kind], health) for kind in sources]
 
 
-class _Contents(NamedTuple):
-    files: Sequence[Path]
-    length: int  # frames or pings
+def _lengths(file: Path, kind: str, inputs: list[Path]) -> dict[str, int]:
+    """The frames or pings that a file holds for each stage. `inputs` takes the files it reads."""
+    if is_xtf(file):
+        from uie_ros.io.xtf import XtfReader
 
+        return {"pings": XtfReader(file).length}
+    if is_bag(file):
+        from uie_ros.io.bags.playlist import bag_lengths
 
-def _recording(kind: str, paths: Sequence[Path]) -> _Contents:
-    if kind == "pings":
-        return _Contents(paths, sum(XtfReader(path).length for path in paths))
-    recording = Recording(paths, 1)
-    return _Contents(recording.files, recording.length)
+        return bag_lengths(file, kind)
+    recording = Recording([file], 1)
+    inputs += recording.files
+    return {kind_of(file) if kind == "auto" else kind: recording.length}
 
 
 def _follow_diagnostics(node: Node) -> dict[str, dict[str, str]]:

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import importlib.util
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -14,6 +15,8 @@ from uie_ros.runtime.engines import cache_folder, engine_path, stored_plan
 
 FRAME_BYTES = 3 * 1920 * 1080
 SHARED_MEMORY = Path("/dev/shm")
+# Ubuntu's, JetPack's and ROS's folders. pip's are under /usr/local.
+FROM_APT = re.compile(r"/usr/lib/python3[.\d]*/dist-packages/|^/opt/ros/")
 NODES = 3  # the camera's driver and our two, each with a segment
 
 
@@ -28,9 +31,7 @@ def numpy_beside_opencv() -> Iterator[Finding]:
     numpy = importlib.metadata.version("numpy")
     for module in ("cv2", "cv_bridge"):
         origin = getattr(importlib.util.find_spec(module), "origin", None) or ""
-        if int(numpy.split(".")[0]) >= 2 and (
-            "/python3/dist-packages/" in origin or origin.startswith("/opt/ros/")
-        ):
+        if int(numpy.split(".")[0]) >= 2 and FROM_APT.search(origin):
             advice = 'it is built for NumPy 1. In a venv, pip install "numpy<2"'
             yield Finding(f"NumPy {numpy} beside apt's {module}", "trap", advice)
 

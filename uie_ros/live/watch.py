@@ -21,8 +21,8 @@ class Watch:
     ) -> None:
         self.inputs = self.pairs = 0
         self._counts_pairs = True
-        self._before, self._show = before, show
-        self._waiting: OrderedDict[float, Image] = OrderedDict()
+        self._before, self._after, self._show = before, after, show
+        self._waiting: OrderedDict[tuple[str, float], Image] = OrderedDict()
         self._first_at = self._last_at = 0.0
         for topic in (before, after):
             node.create_subscription(Image, topic, partial(self._on_image, topic), UNPAIRED)
@@ -44,9 +44,11 @@ class Watch:
     def _on_image(self, topic: str, message: Image) -> None:
         self.inputs += self._counts_pairs and topic == self._before
         stamp = seconds_of(message.header)
-        partner = self._waiting.pop(stamp, None)
+        partner = self._waiting.pop(
+            (self._after if topic == self._before else self._before, stamp), None
+        )
         if partner is None:
-            self._waiting[stamp] = message
+            self._waiting[topic, stamp] = message
             if len(self._waiting) > UNPAIRED:
                 self._waiting.popitem(last=False)
             return

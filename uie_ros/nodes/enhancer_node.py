@@ -16,7 +16,7 @@ from uie_ros.io import topics
 from uie_ros.io.images import SteadyRgb
 from uie_ros.io.messages import image_fields, jpeg_fields, picture_of, seconds_of
 from uie_ros.io.video_packets import VideoDecoder, is_video_packet
-from uie_ros.nodes.inputs import ImageInput
+from uie_ros.nodes.image_input import ImageInput
 from uie_ros.nodes.processing import ProcessingNode
 from uie_ros.nodes.running import run
 from uie_ros.nodes.worker import OVERTAKEN
@@ -26,6 +26,8 @@ MOST_PACKETS = 60
 
 
 class EnhancerNode(ProcessingNode):
+    harmless_drops = (OVERTAKEN,)
+
     def __init__(self, **options: Any) -> None:
         super().__init__("enhancer_node", parameters.ENHANCER_NODE, **options)
         output = self._output_topic(topics.ENHANCED)

@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import cv2
 from numpy.typing import NDArray
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage
 
 from uie_ros import parameters
+from uie_ros.io.images import reduced
 from uie_ros.io.messages import jpeg_fields
 from uie_ros.nodes.running import ConfiguredNode
 from uie_ros.nodes.worker import Worker
@@ -43,11 +43,8 @@ class Preview:
         self._sender.stop()
 
     def _send(self, job: tuple[Any, Draw]) -> None:
-        header, picture = job[0], job[1]()
-        scale = self._node.setting(parameters.PREVIEW_WIDTH) / max(picture.shape[:2])
-        if scale < 1:
-            size = [max(round(scale * side), 1) for side in picture.shape[1::-1]]
-            picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+        header, draw = job
+        picture = reduced(draw(), self._node.setting(parameters.PREVIEW_WIDTH))
         fields = jpeg_fields(picture, self._node.setting(parameters.PREVIEW_QUALITY))
         self._kilobits = len(fields["data"]) / 125
         self._publisher.publish(CompressedImage(header=header, **fields))

@@ -17,21 +17,23 @@ from uie_ros.runtime.backends import Backend
 from uie_ros.runtime.bundle import Bundle
 from uie_ros.runtime.threads import thread_count
 
-LOOK_EVERY_S = 0.1
+LOOK_EVERY_S, IDLE_LOOK_EVERY_S = 0.1, 0.5  # rclpy has no event for a new publisher
 REPORT_EVERY_S = 1.0
 
 
 class ProcessingNode(ConfiguredNode):
+    harmless_drops: tuple[str, ...] = ()
+
     def start(
         self, process: Callable[[Any], None], depth: int, bundle: Bundle, on: Backend, preview: str
     ) -> None:
         cv2.setNumThreads(thread_count(self.setting(parameters.THREADS)))
         self.worker, self.preview = Worker(process, depth), Preview(self, preview)
         self._inputs: dict[Input, bool] = {}
-        self._health = Health(self, self.worker, bundle, on)
+        self._health = Health(self, self.worker, bundle, on, self.harmless_drops)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # a paused simulation must not mute these
-        self.create_timer(LOOK_EVERY_S, self.look, clock=steady)
+        self._looking = self.create_timer(LOOK_EVERY_S, self.look, clock=steady)
         self.create_timer(REPORT_EVERY_S, self._report, clock=steady)
 
     def follow(self, source: Input, *, is_main: bool = True) -> None:
@@ -41,6 +43,8 @@ class ProcessingNode(ConfiguredNode):
     def look(self) -> None:
         for source in self._inputs:
             source.follow()
+        is_idle = all(source.is_idle() for source in self._inputs)
+        self._looking.timer_period_ns = int(1e9 * (IDLE_LOOK_EVERY_S if is_idle else LOOK_EVERY_S))
 
     def destroy_node(self) -> None:
         self.worker.stop()

@@ -54,6 +54,7 @@ class ReplayNode(ConfiguredNode):
             elif name.endswith(topics.COMPRESSED) and topic + topics.COMPRESSED in offers:
                 continue
             depth = PICTURE_DEPTH if base in (topics.CAMERA, topics.SONAR) else PING_DEPTH
+            name = base if topic == base else name  # or rclpy would remap it a second time
             outputs[topic] = self.create_publisher(message_class(kind), name, depth)
         return outputs
 

@@ -10,7 +10,8 @@ from uie_ros import parameters
 from uie_ros.io import topics
 from uie_ros.io.messages import picture_of
 from uie_ros.io.sonar_stage import OUTPUT_TYPES, SonarOptions, SonarStage
-from uie_ros.nodes.inputs import ImageInput, Input
+from uie_ros.nodes.image_input import ImageInput
+from uie_ros.nodes.inputs import Input
 from uie_ros.nodes.message_types import message_class, message_of
 from uie_ros.nodes.processing import ProcessingNode
 from uie_ros.nodes.running import run
@@ -58,10 +59,9 @@ class SonarNode(ProcessingNode):
             self._process, self._queue, segment.bundle, segment.backend, topics.SONAR_PREVIEW
         )
         for topic in topics.NAVIGATION:
-            self.follow(
-                Input(self, topic, MOST_PINGS, partial(self._stage.navigation.take, topic)),
-                is_main=False,
-            )
+            take = partial(self._stage.navigation.take, topic)
+            source = Input(self, topic, MOST_PINGS, take, is_setting=topic == topics.RANGE)
+            self.follow(source, is_main=False)
         for topic in topics.SONAR_INPUTS:
             kind = ImageInput if topic == topics.SONAR else Input
             depth = self._queue if topic == topics.SONAR else MOST_PINGS

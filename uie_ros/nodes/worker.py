@@ -22,6 +22,7 @@ class Worker:
     def __init__(self, process: Callable[[Any], None], depth: int) -> None:
         self.received = self.processed = 0
         self.busy_s = self.latency_s = 0.0  # totals; the latter from each arrival
+        self._busy_since: float | None = None
         self._process = process
         self._queue: deque[Any] = deque()
         self._depth = depth
@@ -51,6 +52,10 @@ class Worker:
     def waiting(self) -> int:
         return len(self._queue)
 
+    def busy_for_s(self) -> float:
+        """With the message in hand."""
+        return time.monotonic() - since if (since := self._busy_since) else 0
+
     def drops(self) -> dict[str, int]:
         with self._changed:
             return dict(self._drops)
@@ -69,7 +74,7 @@ class Worker:
                     return
                 chore, self._chore = None if self._queue else self._chore, None
                 message, arrived = (None, 0.0) if chore else self._queue.popleft()
-            started = time.monotonic()
+            started = self._busy_since = time.monotonic()
             try:
                 chore() if chore else self._process(message)
             except Exception as error:
@@ -79,6 +84,7 @@ class Worker:
                     self.busy_s += time.monotonic() - started
                     self.latency_s += time.monotonic() - arrived
                     self.processed += 1
+            self._busy_since = None
 
     def drop(self, cause: str, count: int = 1) -> None:
         kind = re.sub(r"\b\d[\dx]*\b", "N", cause)  # sizes differ from one bad frame to the next

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros.io.images import write_image
-from uie_ros.io.video import write_video
+from uie_ros.io.video_writer import write_video
 from uie_ros.offline.bench import SLOW_METHODS, resized, sonar_inputs
 from uie_ros.offline.timing import Row, run_python
 
@@ -18,11 +18,11 @@ UIE = "from uie_ros.cli.main import main; main()"
 COPY = """
 import sys
 from pathlib import Path
-from uie_ros.io import images, video
+from uie_ros.io import images, video, video_writer
 source, copy = map(Path, sys.argv[1:])
 if video.is_video(source):
     reader = video.VideoReader(source)
-    with video.write_video(copy, reader.rate) as writer:
+    with video_writer.write_video(copy, reader.rate) as writer:
         for timed in reader:
             writer.write(*timed)
 else:

@@ -6,10 +6,11 @@ from pathlib import Path
 from uie_ros.camera.enhancer import Enhancer
 from uie_ros.errors import InputError
 from uie_ros.io.atomic import check_outputs
-from uie_ros.io.bags.files import is_bag
+from uie_ros.io.bags.files import refuse_bag
 from uie_ros.io.images import is_image, list_images, read_rgb
 from uie_ros.io.photographs import write_copy
-from uie_ros.io.video import VideoReader, is_video, write_video
+from uie_ros.io.video import VideoReader, is_video
+from uie_ros.io.video_writer import write_video
 from uie_ros.offline.batch import Report, for_each, unreported
 
 logger = logging.getLogger(__name__)
@@ -24,8 +25,7 @@ def enhance_path(
     report: Report = unreported,
 ) -> int:
     """Write the enhanced copy, and return how many frames it has."""
-    if is_bag(source):
-        raise InputError(f"{source} is a bag: use `uie process`")
+    refuse_bag(source)
     if is_video(source) and not source.is_dir():
         return _enhance_video(enhance, source, output, overwrite, report)
     pictures = list_images(source)

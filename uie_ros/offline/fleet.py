@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from uie_ros.errors import InputError, UieError
 from uie_ros.io.atomic import staged
 from uie_ros.io.bags.files import STORAGE_NAME
-from uie_ros.offline.outputs import check_bag_output, is_done
+from uie_ros.offline.bag_outputs import check_bag_output, is_done
 from uie_ros.offline.process import Outcome, process_bag
 from uie_ros.offline.settings import Settings
 from uie_ros.runtime.bundle import open_bundle, shipped_names

@@ -14,10 +14,10 @@ from uie_ros.io.bags.sonar_topics import Sonar
 from uie_ros.io.bags.writer import BagWriter, write_bag
 from uie_ros.io.sonar_stage import OUTPUT_TYPES
 from uie_ros.io.topics import enhanced_beside
+from uie_ros.offline.bag_outputs import ORIGIN, check_bag_output, origin_of
 from uie_ros.offline.batch import Report, unreported
 from uie_ros.offline.camera_lane import CameraLane
 from uie_ros.offline.lanes import Lanes, Results
-from uie_ros.offline.outputs import ORIGIN, check_bag_output, origin_of
 from uie_ros.offline.settings import Settings
 from uie_ros.offline.sonar_lane import SonarLane
 from uie_ros.runtime.threads import thread_count

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
 from uie_ros.io.atomic import check_outputs
+from uie_ros.io.bags.files import refuse_bag
 from uie_ros.io.contact_files import contact_table, write_contacts_csv, write_contacts_geojson
 from uie_ros.io.images import read_image, write_image
 from uie_ros.io.sonar_sources import is_xtf, sonar_files
@@ -40,6 +41,7 @@ def segment_path(
     report: Report = unreported,
 ) -> tuple[int, int]:
     """Write each file's results, and return the number of files and of contacts."""
+    refuse_bag(source)
     files, found = sonar_files(source), []
     if folder.is_file():
         raise InputError(f"{folder} is a file: give a folder for the results")

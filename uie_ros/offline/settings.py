@@ -28,7 +28,7 @@ class Settings:
     cameras: tuple[str, ...] = ()
     sonars: tuple[str, ...] = ()
     msg_folders: tuple[Path, ...] = ()
-    storage: str = "sqlite3"
+    storage: str = parameters.STORAGE.default
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Settings":

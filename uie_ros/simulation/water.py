@@ -32,6 +32,17 @@ def transmission(water: str, range_m: ArrayLike) -> Picture:
     return np.stack([np.exp(rate * ranges) for rate in rates], axis=-1)
 
 
+def fade_m(water: str) -> np.float64:
+    """The range over which a water leaves 1/e of the light."""
+    return -1 / np.log(np.mean(JERLOV[water]))
+
+
+def daylight_at(water: str, depth_m: float) -> Picture:
+    """Its colour, with the strongest channel at 1."""
+    left = transmission(water, depth_m)
+    return left / left.max()
+
+
 def submerge(scene: Picture, range_m: ArrayLike, water: str, background: ArrayLike) -> Picture:
     """I = J T + B (1 - T), for a scene at `range_m` in water whose own colour is `background`."""
     veil = np.asarray(background, np.float32)

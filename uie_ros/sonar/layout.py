@@ -14,6 +14,10 @@ def nadir_column(layout: str, width: int) -> int | None:
     return {"both": width // 2, "port": width, "starboard": 0}.get(layout)
 
 
+def evident_layout(waterfall: Echoes) -> str:
+    return "both" if has_central_nadir(waterfall) else "tile"
+
+
 def has_central_nadir(waterfall: Echoes) -> bool:
     """Whether most pings show a dark water column that ends alike on both sides."""
     half = waterfall.shape[1] // 2

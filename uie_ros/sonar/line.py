@@ -44,10 +44,13 @@ class SurveyLine:
     ) -> None:
         self._method, self._scale, self._threads = method, scale, threads
         self._finder = ContactFinder(locate, is_awaited)
-        self._unfinished: deque[Ping] = deque()
-        self._finished: list[deque[LabelledTrace | None]] = [deque(), deque()]
         self._last_s: float | None = None
         self._begin()
+
+    @property
+    def waiting(self) -> int:
+        """Pings that have no labels yet."""
+        return len(self._unfinished)
 
     def push(self, pings: Sequence[Ping]) -> Findings:
         """What these pings complete, which is mostly of earlier pings."""
@@ -81,16 +84,24 @@ class SurveyLine:
 
     def _begin(self) -> None:
         self._sides = [Side(self._method, self._scale) for _ in range(2)]
+        self._unfinished: deque[Ping] = deque()
+        self._finished: list[deque[LabelledTrace | None]] = [deque(), deque()]
 
     def _label(self, pings: Sequence[Ping], *, flush: bool = False) -> Findings:
+        sides, finished = self._sides, self._finished
+
         def work(first: int, last: int) -> None:
             for side in range(first, last):
                 entries = [(ping.traces[side], ping.altitude_m) for ping in pings]
-                self._finished[side] += self._sides[side].push(entries, flush=flush)
+                finished[side] += sides[side].push(entries, flush=flush)
 
-        share_out(work, 2, min(self._threads, 2) if len(pings) > 64 else 1)
+        try:
+            share_out(work, 2, min(self._threads, 2) if len(pings) > 64 else 1)
+        except Exception:
+            self._begin()  # without the waiting pings, or later ones would get their labels
+            raise
         self._unfinished += pings
-        found, (port, starboard) = Findings(), self._finished
+        found, (port, starboard) = Findings(), finished
         while port and starboard:
             ping = LabelledPing(self._unfinished.popleft(), (port.popleft(), starboard.popleft()))
             found.pings.append(ping)

@@ -15,7 +15,7 @@ from uie_ros.sonar.clustering import Fcm, Mrf
 from uie_ros.sonar.contacts import contacts_in
 from uie_ros.sonar.fcn import Fcn
 from uie_ros.sonar.gain import Echoes
-from uie_ros.sonar.layout import has_central_nadir, nadir_column
+from uie_ros.sonar.layout import evident_layout, nadir_column
 from uie_ros.sonar.line import Awaited, Locate, SurveyLine
 from uie_ros.sonar.measuring import Contact
 from uie_ros.sonar.method import Method
@@ -87,7 +87,7 @@ class Segmenter:
     def _layout_of(self, amplitudes: Echoes) -> str:
         if self.layout != "auto":
             return self.layout
-        layout = "both" if has_central_nadir(amplitudes) else "tile"
+        layout = evident_layout(amplitudes)
         if layout != self._chosen:
             evidence = "a" if layout == "both" else "no"
             logger.info("layout is %s: %s water column shows in the middle", layout, evidence)

@@ -21,8 +21,8 @@ from uie_ros.simulation.fields import log_uniform
 from uie_ros.simulation.water import capture
 from uie_ros.training import camera_pairs
 from uie_ros.training.camera_pairs import Pair
-from uie_ros.training.datasets import Frame, load_split
-from uie_ros.training.realtime import PARTS, RealtimeRecipe, RealtimeSettings, holds_pairs
+from uie_ros.training.datasets import PARTS, Frame, apart_from_pairs, load_split
+from uie_ros.training.realtime import RealtimeRecipe, RealtimeSettings
 from uie_ros.training.recipe import Data
 
 VIEW = (256, 192)
@@ -54,9 +54,11 @@ class AdaptationRecipe(RealtimeRecipe):
     def __init__(self, data: Data, settings: AdaptationSettings) -> None:
         if max(settings.balance, settings.contrast, settings.rehearsal, settings.footage) > 1:
             raise InputError("balance, contrast, rehearsal and footage must be from 0 to 1")
-        pairs = [*data["pairs"], *filter(holds_pairs, data["footage"])]
-        footage = [path for path in data["footage"] if path not in pairs]
-        super().__init__({**data, "pairs": pairs}, settings)
+        footage, pairs = apart_from_pairs(data["footage"])
+        super().__init__({**data, "pairs": [*data["pairs"], *pairs]}, settings)
+        self.footage_share = settings.footage
+        if not self.examples["pairs"]:  # a side role alone keeps its usual small share
+            self.footage_share = max(settings.footage, 1 - self.shares.sum())
         self.footage, held_out = load_split(footage, (), settings.validation_share)
         if not self.footage and not self.sources:
             raise InputError("fine-tuning needs --data with a video, a bag or a folder of pictures")
@@ -80,7 +82,7 @@ class AdaptationRecipe(RealtimeRecipe):
 
     def pair(self, rng: Generator) -> Pair:
         settings = self.settings
-        if self.sources and (not self.footage or rng.random() >= settings.footage):
+        if self.sources and (not self.footage or rng.random() >= self.footage_share):
             return super().pair(rng)
         (frame,) = camera_pairs.view(rng, self.footage, VIEW)
         if rng.random() < settings.rehearsal:

@@ -4,7 +4,8 @@ import numpy as np
 import torch
 
 from uie_ros.runtime.bundle import Arrays
-from uie_ros.training.recipe import Batch, Recipe, Settings
+from uie_ros.training.recipe import Batch, Recipe
+from uie_ros.training.settings import Settings
 
 SAMPLE, STEP = range(2)
 

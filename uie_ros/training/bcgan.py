@@ -8,16 +8,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from uie_ros.errors import InputError
+from uie_ros.io.images import reduced
 from uie_ros.metrics import psnr, ssim
 from uie_ros.networks.critics import patch_critic
 from uie_ros.networks.generator import level_widths
 from uie_ros.runtime.bundle import Arrays
 from uie_ros.simulation.water import WATER_CLASSES
 from uie_ros.training import games
-from uie_ros.training.datasets import Example, load_split, reduced
+from uie_ros.training.datasets import PARTS, Example, apart_from_pairs, load_split
 from uie_ros.training.gan import NARROW, GanRecipe, GanSettings
 from uie_ros.training.losses import clipped
-from uie_ros.training.realtime import PARTS, holds_pairs
 from uie_ros.training.recipe import Data
 from uie_ros.training.rgbd_pairs import under_water
 
@@ -77,8 +77,8 @@ class BcganRecipe(GanRecipe):
         self.shown = [example[0] for example in pairs or _submerged(scenes, len(WATER_CLASSES))]
 
     def load(self, data: Data) -> dict[str, tuple[list[Example], list[Example]]]:
-        pairs = [*data["pairs"], *filter(holds_pairs, data["rgbd"])]
-        folders = {"rgbd": [path for path in data["rgbd"] if path not in pairs], "pairs": pairs}
+        scenes, pairs = apart_from_pairs(data["rgbd"])
+        folders = {"rgbd": scenes, "pairs": [*data["pairs"], *pairs]}
         if not any(folders.values()):
             raise InputError("bcgan needs --data: a folder that holds rgb/ and disparity/")
         share = self.settings.validation_share

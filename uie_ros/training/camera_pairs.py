@@ -8,7 +8,16 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from uie_ros.simulation.fields import log_uniform, random_field
-from uie_ros.simulation.water import JERLOV, Picture, capture, lamp_cone, submerge, transmission
+from uie_ros.simulation.water import (
+    JERLOV,
+    Picture,
+    capture,
+    daylight_at,
+    fade_m,
+    lamp_cone,
+    submerge,
+    transmission,
+)
 from uie_ros.training.datasets import Example, Frame
 
 Pair = tuple[Frame, Frame]
@@ -18,13 +27,17 @@ SYNTHETIC_SIZE = (160, 160)
 INKS = ((255, 255, 255), (190, 190, 190), (255, 255, 0), (255, 140, 0), (0, 255, 0), (0, 0, 0))
 
 
+def cropped(rng: Generator, example: Example, shares: NDArray[np.floating]) -> list[Frame]:
+    """The same random part of each picture, with these shares of its height and width."""
+    shape = np.array(example[0].shape[:2])
+    height, width = extent = np.ceil(shape * shares.clip(max=1)).astype(int)
+    top, left = rng.integers(shape - extent + 1)
+    return [picture[top : top + height, left : left + width] for picture in example]
+
+
 def view(rng: Generator, examples: list[Example], size: tuple[int, int] | None) -> Example:
     """A random crop of a random example, perhaps mirrored, at `size` or as it is."""
-    example = examples[rng.integers(len(examples))]
-    shape = np.array(example[0].shape[:2])
-    height, width = extent = np.ceil(shape * rng.uniform(0.65, 1.2, 2).clip(max=1)).astype(int)
-    top, left = rng.integers(shape - extent + 1)
-    views = [picture[top : top + height, left : left + width] for picture in example]
+    views = cropped(rng, examples[rng.integers(len(examples))], rng.uniform(0.65, 1.2, 2))
     if size:
         views = [cv2.resize(one, size) for one in views]
     if rng.random() < 0.5:
@@ -82,10 +95,8 @@ def _scene(rng: Generator, examples: Examples) -> tuple[Frame, Picture]:
 def jerlov(rng: Generator, examples: Examples) -> Pair:
     scene, farness = _scene(rng, examples)
     water = str(rng.choice(list(JERLOV)))
-    metres_per_fade = -1 / np.log(np.mean(JERLOV[water]))
-    range_m = metres_per_fade * (rng.uniform(0.2, 0.9) + rng.uniform(0, 0.8) * farness)
-    daylight = transmission(water, rng.uniform(1, 9))
-    daylight /= daylight.max()
+    range_m = fade_m(water) * (rng.uniform(0.2, 0.9) + rng.uniform(0, 0.8) * farness)
+    daylight = daylight_at(water, rng.uniform(1, 9))
     background = daylight * rng.uniform(0.35, 0.8) * np.exp(rng.normal(0, [0.15, 0.05, 0.15]))
     lit = _light(scene) * daylight ** np.float32(rng.uniform(0, 0.6))
     return capture(submerge(lit, range_m, water, background), rng, rng.uniform(0, 1.2)), scene

@@ -60,10 +60,10 @@ class Checkpoint:
         return State(load_file(self.path), int(notes["step"]), float(notes.get("seconds", 0)))
 
     def _changes(self, stored: dict[str, Any]) -> list[str]:
-        """A setting that only one release has is no change, nor is the cure for a NaN loss."""
+        """What only one release records is no change, nor is the cure for a NaN loss."""
         ours, theirs = self.run["settings"], stored["settings"]
         shared = sorted(ours.keys() & theirs.keys() - {"learning_rate"})
-        others = sorted((self.run.keys() | stored.keys()) - {"settings"})
+        others = sorted((stored.keys() | self.run.keys() - {"data"}) - {"settings"})
         return [name for name in others if self.run.get(name) != stored.get(name)] + [
             name for name in shared if ours[name] != theirs[name]
         ]

@@ -1,5 +1,6 @@
 """From the words of a `uie train` command to a recipe, its settings and its data."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -13,7 +14,8 @@ from uie_ros.training.attention_gan import AttentionRecipe
 from uie_ros.training.bcgan import BcganRecipe
 from uie_ros.training.lowlight_gan import LowLightRecipe
 from uie_ros.training.realtime import RealtimeRecipe
-from uie_ros.training.recipe import Data, Recipe, Settings
+from uie_ros.training.recipe import Data, Recipe
+from uie_ros.training.settings import Settings
 from uie_ros.training.sonar_fcn import SonarRecipe
 
 RECIPES: dict[str, type[Recipe]] = {
@@ -25,6 +27,8 @@ RECIPES: dict[str, type[Recipe]] = {
 }
 FINE_TUNING = RECIPES | {"realtime": AdaptationRecipe}
 NO_START = "none"
+
+logger = logging.getLogger(__name__)
 
 
 class Choice(NamedTuple):
@@ -59,6 +63,10 @@ def choose(
         defaults = replace(defaults, **{key: recipe.former[key] for key in lacking})
     if bundle and bundle.network != recipe.network_name:
         raise InputError(f"--from {bundle.name} is not a model of the recipe {name}")
+    if bundle and paper:
+        logger.warning(
+            "the network keeps the sizes of %s: --from none gives the paper's", bundle.name
+        )
     settings = _shaped_as(bundle, defaults, changes) if bundle else defaults.changed(changes)
     return Choice(recipe, settings, _by_role(sources, recipe.roles), bundle)
 

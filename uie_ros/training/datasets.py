@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, filterfalse
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from uie_ros.errors import InputError
-from uie_ros.io.images import list_images, read_rgb
+from uie_ros.io.images import list_images, read_rgb, reduced
 from uie_ros.training.footage import is_recording, sources_in, streams_of
 from uie_ros.training.splits import Example as Example
 from uie_ros.training.splits import Frame as Frame
@@ -20,8 +20,33 @@ MOST_FRAMES = 1000  # of one video or bag: under 1 GB
 MOST_PICTURES = 5000  # of one unpaired folder
 NEW_VIEW = 0.12  # the mean change from the last frame kept, over that frame's deviation
 MOST_HELD_OUT = 0.5
+# The subfolders that each role has.
+PARTS = {
+    "pairs": ("input", "reference"),
+    "dark": ("input", "reference"),
+    "rgbd": ("rgb", "disparity"),
+    "clear": (),
+    "turbid": (),
+    "deep": (),
+    "dim": (),
+}
 
 logger = logging.getLogger(__name__)
+
+
+def holds_pairs(path: Path) -> bool:
+    return any((path / part).is_dir() for part in PARTS["pairs"])
+
+
+def apart_from_pairs(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """Those that hold no pairs, and those that do."""
+    return list(filterfalse(holds_pairs, paths)), list(filter(holds_pairs, paths))
+
+
+def check_clear(paths: Sequence[Path]) -> None:
+    """A data set given whole stands for its input, which is the opposite of clear."""
+    for path in filter(holds_pairs, paths):
+        raise InputError(f"{path} holds pairs: for its clear ones, give clear={path / 'reference'}")
 
 
 def load_split(
@@ -32,7 +57,8 @@ def load_split(
     With `parts`, an example is the pictures that share a name across these subfolders. With
     `by_scene`, pictures count as a collection in no order: all are kept, and split by their looks.
     """
-    share = min(share, MOST_HELD_OUT)
+    if share > MOST_HELD_OUT:
+        logger.warning("validation_share is cut to %g", share := MOST_HELD_OUT)
     training, held_out, collection = [], [], []
     for name, examples, is_stream in _sequences(sources, parts):
         if by_scene and not is_stream:
@@ -55,7 +81,7 @@ def _sequences(
             yield str(source), _pictures(source, parts or ("",)), False
             continue
         for name, frames in streams_of(source):
-            yield name, ((reduced(frame),) for frame in frames), True
+            yield name, ((reduced(frame, LONGEST_SIDE),) for frame in frames), True
 
 
 def _pictures(folder: Path, parts: Sequence[str]) -> Iterator[Example]:
@@ -63,13 +89,13 @@ def _pictures(folder: Path, parts: Sequence[str]) -> Iterator[Example]:
     for paths in matched:
         try:
             pictures = [read_rgb(path) for path in paths]
-        except (InputError, OSError) as error:
+        except InputError as error:
             logger.warning("%s; skipped", error)
             unreadable += 1
             continue
         if len({picture.shape for picture in pictures}) > 1:
             raise InputError(f"the pictures named {paths[0].stem} in {folder} differ in size")
-        yield tuple(map(reduced, pictures))
+        yield tuple(reduced(picture, LONGEST_SIDE) for picture in pictures)
     if unreadable == len(matched):
         raise InputError(f"no picture of {folder} can be read")
     if unreadable:
@@ -102,11 +128,3 @@ def _thinned(examples: Iterable[Example], most: int) -> tuple[list[Example], int
         if len(kept) > most:
             kept, stride = kept[::2], 2 * stride
     return kept, count
-
-
-def reduced(picture: Frame, longest: int = LONGEST_SIDE) -> Frame:
-    scale = longest / max(picture.shape)
-    if scale >= 1:
-        return picture
-    size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
-    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA)

@@ -16,11 +16,14 @@ from uie_ros.camera.grid import Grid
 from uie_ros.camera.native import LARGEST_TILE, STRIDE
 from uie_ros.camera.survey import Survey, take_survey
 from uie_ros.errors import InputError
+from uie_ros.io.images import reduced
 from uie_ros.networks.critics import HALVINGS
 from uie_ros.runtime.bundle import Arrays, Bundle, ShapeRange
+from uie_ros.training.camera_pairs import cropped
 from uie_ros.training.camera_recipe import CameraRecipe, probe_frame
-from uie_ros.training.datasets import LONGEST_SIDE, Example, Frame, load_split, reduced
-from uie_ros.training.recipe import Batch, Data, Player, Settings
+from uie_ros.training.datasets import LONGEST_SIDE, Example, Frame, check_clear, load_split
+from uie_ros.training.recipe import Batch, Data, Player
+from uie_ros.training.settings import Settings
 
 KEPT_SIDES = 4  # pictures are kept at this many times the side of a view
 # What a processor core can train in minutes, and run in a millisecond.
@@ -87,6 +90,7 @@ class GanRecipe(CameraRecipe):
         """Each role's examples for training and for validation."""
         if lacking := [role for role in self.roles if not data[role]]:
             raise InputError(f"{self.network_name} needs --data {lacking[0]}=PATH")
+        check_clear(data["clear"])
         shares = zip(self.roles, (self.settings.validation_share, 0), strict=True)
         return {role: load_split(data[role], (), share) for role, share in shares}
 
@@ -117,11 +121,9 @@ class GanRecipe(CameraRecipe):
 
     def view(self, rng: np.random.Generator, example: Example) -> list[Frame]:
         """A random crop of each picture, mirrored and turned, as a square of the run's side."""
-        settings, shape = self.settings, np.array(example[0].shape[:2])
+        settings = self.settings
         share = rng.uniform(settings.least_view, settings.most_view) * rng.uniform(1, 1.3, 2)
-        height, width = extent = np.ceil(shape * share.clip(max=1)).astype(int)
-        top, left = rng.integers(shape - extent + 1)
-        crops = (picture[top : top + height, left : left + width] for picture in example)
+        crops = cropped(rng, example, share)
         size, step, turns = (settings.side, settings.side), rng.choice([1, -1]), rng.integers(4)
         views = (cv2.resize(crop, size, interpolation=cv2.INTER_AREA) for crop in crops)
         # Upright views teach a generator to paint a sky over the top of every frame.

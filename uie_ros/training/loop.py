@@ -14,7 +14,8 @@ from uie_ros.errors import UieError
 from uie_ros.training.batches import Batches
 from uie_ros.training.checkpoint import Checkpoint, State
 from uie_ros.training.journal import Journal
-from uie_ros.training.recipe import Recipe, Settings
+from uie_ros.training.recipe import Recipe
+from uie_ros.training.settings import Settings
 
 CHECKPOINT_EVERY_S = 60
 WARM_UP = 0.03

@@ -1,7 +1,6 @@
 """The `realtime` recipe."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -20,23 +19,15 @@ from uie_ros.runtime.bundle import Arrays
 from uie_ros.training import games, losses
 from uie_ros.training.camera_pairs import Pair, sources_for, with_text
 from uie_ros.training.camera_recipe import CameraRecipe, probe_frame
-from uie_ros.training.datasets import Frame, load_split
-from uie_ros.training.recipe import Batch, Data, Settings
+from uie_ros.training.datasets import PARTS, Frame, check_clear, holds_pairs, load_split
+from uie_ros.training.recipe import Batch, Data
+from uie_ros.training.settings import Settings
 
 # The loss looks at a lattice of small patches at full resolution: true noise and sharpness,
 # for the price of a thumbnail.
 PATCH = 5
 PATCHES = 8
 VALIDATION_VIEWS = 300
-PARTS = {
-    "pairs": ("input", "reference"),
-    "dark": ("input", "reference"),
-    "rgbd": ("rgb", "disparity"),
-    "clear": (),
-    "turbid": (),
-    "deep": (),
-    "dim": (),
-}
 
 
 @dataclass(frozen=True)
@@ -68,6 +59,10 @@ class RealtimeSettings(Settings):
     turbid: float = 0.05
     black: float = 0.005
 
+    def __post_init__(self) -> None:
+        if self.batch < self.members:  # each member trains on its own part of a batch
+            raise InputError(f"batch must be at least members, which is {self.members}")
+
 
 class RealtimeRecipe(CameraRecipe):
     network_name = "grid_predictor"
@@ -79,6 +74,7 @@ class RealtimeRecipe(CameraRecipe):
     def __init__(self, data: Data, settings: RealtimeSettings) -> None:
         super().__init__(data, settings)
         self.check(data)
+        check_clear(data["clear"])
         self.settings = settings
         self.examples, self.held_out = {}, {}
         for role, parts in PARTS.items():
@@ -86,9 +82,12 @@ class RealtimeRecipe(CameraRecipe):
             self.examples[role], self.held_out[role] = split
         self.counts = {role: len(examples) for role, examples in self.examples.items()}
         self.shown = [frame for frame, _ in self.held_out["pairs"] or self.examples["pairs"]]
-        self.sources = sources_for(self.examples)
-        shares = np.array([getattr(settings, source.__name__) for source in self.sources])
-        self.shares = shares / shares.sum()
+        self.sources = [
+            one for one in sources_for(self.examples) if getattr(settings, one.__name__)
+        ]
+        self.shares = np.array([getattr(settings, source.__name__) for source in self.sources])
+        if self.examples["pairs"] and not self.sources:
+            raise InputError("every source's share is 0: raise one, such as real")
         self.network_settings = {
             "width": settings.width,
             "members": settings.members,
@@ -104,6 +103,11 @@ class RealtimeRecipe(CameraRecipe):
         return "realtime" if is_footage else None
 
     def check(self, data: Data) -> None:
+        if footage := [path for path in data["pairs"] if path.exists() and not holds_pairs(path)]:
+            raise InputError(
+                f"{footage[0]} needs the subfolders input and reference to train a new model. "
+                "Footage can only fine-tune one: leave out --from none"
+            )
         if not data["pairs"]:
             raise InputError(
                 "realtime needs --data: a video, a bag, a folder of pictures,"
@@ -111,7 +115,8 @@ class RealtimeRecipe(CameraRecipe):
             )
 
     def pair(self, rng: np.random.Generator) -> Pair:
-        return self.sources[rng.choice(len(self.sources), p=self.shares)](rng, self.examples)
+        chosen = rng.choice(len(self.sources), p=self.shares / self.shares.sum())
+        return self.sources[chosen](rng, self.examples)
 
     def sample(self, rng: np.random.Generator) -> Arrays:
         frame, target = self.pair(rng)
@@ -171,10 +176,6 @@ class RealtimeRecipe(CameraRecipe):
 
     def probe(self) -> Arrays:
         return take_survey(probe_frame()).inputs()
-
-
-def holds_pairs(path: Path) -> bool:
-    return any((path / part).is_dir() for part in PARTS["pairs"])
 
 
 def _comparable(grid: Tensor) -> Tensor:

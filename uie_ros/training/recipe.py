@@ -2,58 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-import yaml
 from numpy.typing import NDArray
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from uie_ros import networks
-from uie_ros.errors import InputError
 from uie_ros.runtime.bundle import WEIGHTS, Arrays, Bundle, ShapeRange
+from uie_ros.training.settings import Settings
 
 Batch = dict[str, Tensor]
 Data = Mapping[str, Sequence[Path]]  # folders and files, by the role that they play in a recipe
 Preview = list[tuple[NDArray[np.uint8], NDArray[np.uint8]]]  # RGB inputs, each with its result
-AnySettings = TypeVar("AnySettings", bound="Settings")
-
-
-@dataclass(frozen=True)
-class Settings:
-    steps: int
-    batch: int
-    learning_rate: float
-    weight_decay: float
-    pool: int  # samples kept to draw batches from, because making one costs more than using it
-    fresh: int  # samples of the pool replaced at each step
-
-    def changed(self: AnySettings, changes: Mapping[str, str]) -> AnySettings:
-        """These settings with the user's `--set NAME=VALUE` options."""
-        names = [field.name for field in fields(self)]
-        parsed: dict[str, Any] = {}
-        for name, text in changes.items():
-            if name not in names:
-                raise InputError(f"no setting '{name}': choose from {', '.join(names)}")
-            parsed[name] = _parse(name, text, type(getattr(self, name)))
-        return replace(self, **parsed)
-
-
-def _parse(name: str, text: str, kind: type) -> Any:
-    if kind is str:
-        return text
-    try:
-        value = yaml.safe_load(text) if kind is bool else kind(text)
-    except (ValueError, yaml.YAMLError):
-        value = None
-    least = 1 if kind is int else 0
-    if not isinstance(value, kind) or not least <= value < np.inf:  # type: ignore[operator]
-        wanted = "true or false" if kind is bool else f"a number ({kind.__name__}) from {least} up"
-        raise InputError(f"{name} must be {wanted}, not '{text}'")
-    return value
 
 
 class Player(NamedTuple):
@@ -76,7 +39,6 @@ class Recipe(nn.Module, ABC):
     former: ClassVar[dict[str, Any]] = {}  # what a checkpoint meant by the settings that it lacks
     betas: ClassVar[tuple[float, float]] = (0.9, 0.99)  # Adam's
     lower_is_better: ClassVar[tuple[str, ...]] = ()  # of the scores of `validate`
-    shape_ranges: ClassVar[dict[str, ShapeRange]] = {}
 
     network: nn.Module
     network_settings: dict[str, Any]
@@ -109,7 +71,7 @@ class Recipe(nn.Module, ABC):
         return []
 
     def input_ranges(self) -> dict[str, ShapeRange]:
-        return self.shape_ranges
+        return {}
 
     @abstractmethod
     def sample(self, rng: np.random.Generator) -> Arrays:

@@ -6,11 +6,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from uie_ros.simulation.water import JERLOV, Picture, capture, submerge, transmission
+from uie_ros.simulation.water import Picture, capture, daylight_at, fade_m, submerge
 from uie_ros.training.datasets import Frame
 
-# Ranges are in fades: the metres over which a water leaves 1/e of the light. In metres alike, the
-# clearest class would show no change and the murkiest no scene.
+# In metres alike, the clearest class would show no change and the murkiest no scene.
 NEAREST_FADES = 0.75
 DEEPEST_RELIEF_FADES = 0.4
 DEPTH_M = (1, 11)
@@ -26,13 +25,11 @@ def under_water(
     near = disparity[..., 0].astype(np.float32)
     farness = (near.max() - near) / (np.ptp(near) + 1)
     water = waters[int(rng.integers(len(waters)))]
-    fade_m = -1 / np.log(np.mean(JERLOV[water]))
     fades = rng.uniform(0, NEAREST_FADES) + rng.uniform(0, DEEPEST_RELIEF_FADES) * farness
-    daylight = transmission(water, rng.uniform(*DEPTH_M))
-    daylight /= daylight.max()
+    daylight = daylight_at(water, rng.uniform(*DEPTH_M))
     background = _background(rng, daylight)
     lit = light * daylight ** np.float32(rng.uniform(0, 0.3))
-    seen = submerge(lit, fade_m * fades, water, background)
+    seen = submerge(lit, fade_m(water) * fades, water, background)
     if varied and rng.random() < OPEN_WATER:  # nothing lies behind it, so it keeps its colour
         empty = (6 * (farness - np.float32(rng.uniform(0.2, 0.8)))).clip(0, 1)[..., None]
         seen += empty * (background.clip(0, 1) - seen)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from uie_ros.errors import InputError
 from uie_ros.io.sonar_sources import sonar_inputs
 from uie_ros.sonar.gain import Echoes
-from uie_ros.sonar.layout import has_central_nadir
+from uie_ros.sonar.layout import evident_layout, nadir_column
 from uie_ros.sonar.line import SurveyLine
 from uie_ros.sonar.method import Method
 from uie_ros.sonar.waterfall import amplitudes_of, label_waterfall, samples_of
@@ -42,7 +42,7 @@ def real_pieces(paths: Sequence[Path]) -> tuple[list[Echoes], int]:
             count += 1
             if isinstance(source, np.ndarray):
                 amplitudes = amplitudes_of(samples_of(source))
-                nadir = amplitudes.shape[1] // 2 if has_central_nadir(amplitudes) else None
+                nadir = nadir_column(evident_layout(amplitudes), amplitudes.shape[1])
                 label_waterfall(collector, amplitudes, nadir)
             else:
                 for _ in SurveyLine(collector, "auto", lambda ping: None).run(source):

@@ -19,7 +19,8 @@ from uie_ros.sonar.front_end import GREY
 from uie_ros.sonar.labels import NOT_SCORED, Label
 from uie_ros.sonar.overlay import overlay
 from uie_ros.training import sonar_tiles
-from uie_ros.training.recipe import Batch, Data, Preview, Recipe, Settings
+from uie_ros.training.recipe import Batch, Data, Preview, Recipe
+from uie_ros.training.settings import Settings
 from uie_ros.training.sonar_data import real_pieces
 from uie_ros.training.sonar_pings import run_of_pings
 from uie_ros.training.sonar_self_training import Taught, own_votes, superpixels_of

@@ -70,7 +70,8 @@ def train(
         identity["from"] = {"name": bundle.name, "sha256": bundle.digests[WEIGHTS]}
     with torch.no_grad():
         before, preview = _scores(recipe), recipe.preview()
-    checkpoint = Checkpoint(saved, identity)
+    names = {role: [path.resolve().name for path in paths] for role, paths in data.items() if paths}
+    checkpoint = Checkpoint(saved, identity | {"data": names})
     with closing(Journal(output.with_name(f"{output.name}.log"), is_main, preview)) as journal:
         run = Run(settings, seed, 60 * minutes, checkpoint, journal, report)
         end = fit(recipe, run, accelerator)

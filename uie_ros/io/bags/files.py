@@ -30,6 +30,12 @@ def is_bag(path: Path) -> bool:
     return len(names) == 1 and not any(one.is_dir() or is_image(one) for one in path.iterdir())
 
 
+def refuse_bag(path: Path) -> None:
+    """For the commands that take plain files."""
+    if is_bag(path):
+        raise InputError(f"{path} is a bag: use `uie process`")
+
+
 def find_bags(path: Path) -> list[Path]:
     """The bag itself, or the bags in a folder."""
     if not path.is_dir() or is_bag(path):

@@ -10,6 +10,11 @@ from uie_ros.io.ping_feed import PingFeed
 from uie_ros.sonar.pings import Ping
 
 
+def ping_count(bag: Bag, topic: str) -> int:
+    """Taking each image of pings to have as many rows as the first."""
+    return bag.count_on(topic) * getattr(next(bag.messages([topic])).content, "height", 1)
+
+
 def bag_pings(bag: Bag, sonar: Sonar, navigation: Navigation, feed: PingFeed) -> Iterator[Ping]:
     """`navigation` is kept up to date on the way."""
     inputs = {topic: name for name, topic in sonar.items()}

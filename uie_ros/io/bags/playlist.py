@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ from uie_ros.io.bags.frames import (
     still_frame,
     video_decoder,
 )
-from uie_ros.io.bags.roles import find_roles, refusal
+from uie_ros.io.bags.pings import ping_count
+from uie_ros.io.bags.roles import Roles, find_roles, of_kind
 from uie_ros.io.messages import image_fields
 from uie_ros.io.navigation_messages import navigation_fields
 from uie_ros.io.ping_feed import SIDE_OF
@@ -39,12 +41,7 @@ class BagPlaylist:
         self._bag = bag = Bag(path)
         cameras = [choices.bag_camera] if choices.bag_camera else []
         roles = find_roles(bag, cameras, [name for name in choices.bag_sonar if name])
-        inputs = dict(roles.sonars[0]) if roles.sonars and choices.kind != "camera" else {}
-        if roles.cameras and choices.kind != "sonar":
-            inputs[topics.CAMERA] = roles.cameras[0]
-        if not inputs:
-            wanted = "camera or sonar" if choices.kind == "auto" else choices.kind
-            raise refusal(bag, roles, f"has no usable {wanted} topic")
+        inputs = _played(bag, roles, choices.kind)
         self._inputs = {topic: name for name, topic in inputs.items()}
         self.offers: dict[str, str] = {}
         self._plain: set[str] = set()  # the inputs whose pings go as images
@@ -109,6 +106,26 @@ class BagPlaylist:
             if problem not in self._told:
                 logger.warning("%s: %s", self._bag.path, problem)
             self._told.add(problem)
+
+
+def bag_lengths(path: Path, kind: str) -> dict[str, int]:
+    """How many results a replay should bring: as "camera", and of the sonar as "pings"."""
+    with closing(Bag(path)) as bag:
+        return {
+            "camera" if name == topics.CAMERA else "pings": (
+                bag.count_on(topic)
+                if name in (topics.CAMERA, topics.SONAR)
+                else ping_count(bag, topic)
+            )
+            for name, topic in _played(bag, find_roles(bag), kind).items()
+            if name not in topics.NAVIGATION
+        }
+
+
+def _played(bag: Bag, roles: Roles, kind: str) -> dict[str, str]:
+    """The bag's topic for each input."""
+    cameras, sonars = of_kind(bag, roles, kind)
+    return (sonars[0] if sonars else {}) | ({topics.CAMERA: cameras[0]} if cameras else {})
 
 
 def _raw(frame: Frame) -> Sent:

@@ -86,6 +86,16 @@ def without_transport(topic: str) -> str:
     return topics.TRANSPORT.sub("", topic) or topic
 
 
+def of_kind(bag: Bag, roles: Roles, kind: str) -> tuple[list[str], list[Sonar]]:
+    """The cameras and sonars, or those of one kind. An error if that leaves none."""
+    cameras = roles.cameras if kind != SONAR else []
+    sonars = roles.sonars if kind != CAMERA else []
+    if not cameras and not sonars:
+        wanted = "camera or sonar" if kind == "auto" else kind
+        raise refusal(bag, roles, f"has no usable {wanted} topic")
+    return cameras, sonars
+
+
 def refusal(
     bag: Bag, roles: Roles, fault: str = "has no usable camera or sonar topic"
 ) -> InputError:

@@ -18,12 +18,12 @@ from uie_ros.metrics.uiqm import uiqm_of_parts
 from uie_ros.offline.baselines import clahe
 from uie_ros.offline.batch import Report
 from uie_ros.offline.evaluation.footage import Footage, Shot
+from uie_ros.offline.evaluation.gallery import Gallery
 from uie_ros.offline.evaluation.measures import MEASURES
 from uie_ros.offline.evaluation.section import (
     CLAHE,
     INPUT,
     TRUTH,
-    Gallery,
     Picture,
     Row,
     Scores,

@@ -1,53 +1,27 @@
 """Any recording in; its report out."""
 
 from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 from uie_ros import parameters
 from uie_ros.errors import InputError
-from uie_ros.io import topics
 from uie_ros.io.atomic import check_outputs
-from uie_ros.io.bags.bag import Bag
 from uie_ros.io.bags.files import is_bag
-from uie_ros.io.bags.pings import bag_pings
-from uie_ros.io.bags.roles import find_roles, refusal
-from uie_ros.io.bags.sonar_topics import Sonar
 from uie_ros.io.images import is_image, natural_order
-from uie_ros.io.navigation_messages import Navigation
-from uie_ros.io.ping_feed import PingFeed
 from uie_ros.io.recordings import kind_of
 from uie_ros.io.sonar_sources import is_xtf
 from uie_ros.io.video import is_video
 from uie_ros.metrics.niqe import load_model
 from uie_ros.offline.batch import Report, unreported
 from uie_ros.offline.evaluation import footage
-from uie_ros.offline.evaluation.camera import evaluate_camera
-from uie_ros.offline.evaluation.section import CLAHE, INPUT, TRUTH, Section
+from uie_ros.offline.evaluation.section import Section
 from uie_ros.offline.evaluation.survey import Line, evaluate_survey
+from uie_ros.offline.evaluation.trial import ALL, Trial, segmenters_of, try_models
 from uie_ros.offline.evaluation.truth import read_labels
 from uie_ros.offline.evaluation.waterfalls import evaluate_waterfalls
 from uie_ros.offline.report.files import ReportFiles, write_report
-from uie_ros.offline.settings import Settings
-from uie_ros.runtime.bundle import open_bundle, shipped_names
-from uie_ros.sonar.segmenter import Segmenter
 
-ALL = "all"
 ANSWERS = {"reference": "camera", "labels": "sonar"}  # folders beside a data set's input/
-
-
-@dataclass(frozen=True)
-class Trial:
-    settings: Settings = Settings()  # noqa: RUF009
-    models: tuple[str, ...] = (parameters.MODEL.default,)
-    methods: tuple[str, ...] = (parameters.METHOD.default,)
-    kind: str = parameters.KIND.default
-    references: Path | None = None
-    niqe_model: Path | None = None
-    sample: int = 0  # pictures or frames to score; 0 means all
-    fps: float = 0  # of a folder that holds a video's frames
-    crs: str = ""  # of an XTF in metres
 
 
 def evaluate(
@@ -69,9 +43,16 @@ def evaluate(
     if trial.niqe_model:
         load_model(trial.niqe_model)
     notes: list[str] = []
-    found = list((_of_bag if is_bag(source) else _of_files)(source, trial, notes, report))
+    if is_bag(source):
+        from uie_ros.offline.evaluation.bags import sections_of_bag  # whose libraries are optional
+
+        found = list(sections_of_bag(source, trial, notes, report))
+    else:
+        found = list(_of_files(source, trial, notes, report))
     notes += [note for section in found for note in section.notes]
     sections = [section for section in found if section.count]
+    if trial.methods != Trial.methods and {section.kind for section in sections} == {"camera"}:
+        notes.append("--method is unused, since this is taken for a camera's: see --kind")
     if not sections:
         raise InputError(f"nothing in {source} can be scored: {'; '.join(notes[:3])}")
     write_report(files, source.resolve().name, sections, notes)
@@ -98,11 +79,11 @@ def _of_files(source: Path, trial: Trial, notes: list[str], report: Report) -> I
     kind = kind_of(source) if kind == "auto" else kind
     if kind == "sonar":
         shots = footage.stills(source, references, trial.sample, read_reference=read_labels)
-        yield evaluate_waterfalls(shots, _segmenters(trial), report)
+        yield evaluate_waterfalls(shots, segmenters_of(trial), report)
     elif is_video(source) and source.is_file():
-        yield _camera(footage.video(source, references), trial, report)
+        yield try_models(footage.video(source, references), trial, report)
     else:
-        yield _camera(footage.stills(source, references, trial.sample, trial.fps), trial, report)
+        yield try_models(footage.stills(source, references, trial.sample, trial.fps), trial, report)
 
 
 def _of_xtf(source: Path, trial: Trial, report: Report) -> Section:
@@ -111,67 +92,6 @@ def _of_xtf(source: Path, trial: Trial, report: Report) -> Section:
     reader = XtfReader(source, trial.crs, trial.settings.sonar.mounting)
     truth = read_labels(trial.references) if trial.references else None
     line = Line(source.name, reader.length, reader, lambda ping: ping.pose)
-    section = evaluate_survey(line, _segmenters(trial), truth, report)
+    section = evaluate_survey(line, segmenters_of(trial), truth, report)
     section.notes += [f"{source.name}: {problem}" for problem in reader.problems]
     return section
-
-
-def _of_sonar(bag: Bag, sonar: Sonar, trial: Trial, report: Report) -> Section:
-    options, (name, topic) = trial.settings.sonar, next(iter(sonar.items()))
-    if name == topics.SONAR and not options.resent:
-        shots = footage.waterfall_topic(bag, topic, trial.sample)
-        return evaluate_waterfalls(shots, _segmenters(trial), report)
-    navigation = Navigation(options.axes, options.mounting)
-    feed = PingFeed(navigation, trial.settings.layout, options.range_m, options.resent)
-    rows = getattr(next(bag.messages([topic])).content, "height", 1) if not options.resent else 1
-    title = " and ".join(sorted(sonar[key] for key in topics.SONAR_INPUTS if key in sonar))
-    pings = bag_pings(bag, sonar, navigation, feed)
-    line = Line(title, bag.count_on(topic) * rows, pings, navigation.locate)
-    return evaluate_survey(line, _segmenters(trial), None, report)
-
-
-def _of_bag(source: Path, trial: Trial, notes: list[str], report: Report) -> Iterator[Section]:
-    with closing(Bag(source, trial.settings.msg_folders)) as bag:
-        roles = find_roles(bag, trial.settings.cameras, trial.settings.sonars)
-        cameras = roles.cameras if trial.kind != "sonar" else []
-        sonars = roles.sonars if trial.kind != "camera" else []
-        if not cameras and not sonars:
-            wanted = "camera or sonar" if trial.kind == "auto" else trial.kind
-            raise refusal(bag, roles, f"has no usable {wanted} topic")
-        if trial.references and len(cameras) != 1:
-            raise refusal(
-                bag, roles, "needs one camera for --reference: name it with --camera-topic"
-            )
-        for topic in cameras:
-            yield _camera(footage.camera_topic(bag, topic, trial.references), trial, report)
-        yield from (_of_sonar(bag, sonar, trial, report) for sonar in sonars)
-        notes += roles.faults() + bag.problems()
-
-
-def _camera(shots: footage.Footage, trial: Trial, report: Report) -> Section:
-    models = list(dict.fromkeys(trial.models))
-    if ALL in models:
-        shipped = [name for name in shipped_names() if open_bundle(name).kind == "camera"]
-        shipped.sort(key=lambda name: name != parameters.MODEL.default)
-        models = list(dict.fromkeys([one for one in models if one != ALL] + shipped))
-    names = [INPUT, CLAHE, TRUTH, *(Path(model).name for model in models)]
-    enhancers = {
-        name if name and names.count(name) == 1 else _path_name(model): replace(
-            trial.settings, model=model
-        ).enhancer()
-        for name, model in zip(names[3:], models, strict=True)
-    }
-    return evaluate_camera(shots, enhancers, trial.sample, trial.niqe_model, report)
-
-
-def _path_name(model: str) -> str:
-    """For a model whose folder's name is taken."""
-    return model if model in shipped_names() or "/" in model else f"./{model}"
-
-
-def _segmenters(trial: Trial) -> dict[str, Segmenter]:
-    methods = parameters.METHOD.choices if ALL in trial.methods else trial.methods
-    segmenters = {name: replace(trial.settings, method=name).segmenter() for name in methods}
-    for segmenter in segmenters.values():
-        segmenter.warm_up()
-    return segmenters

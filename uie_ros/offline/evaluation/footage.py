@@ -1,4 +1,4 @@
-"""Folders, videos and bags' topics as numbered pictures, each beside its reference."""
+"""Folders and videos as numbered pictures, each beside its reference."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -8,12 +8,8 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from uie_ros.camera.frame_clock import FrameClock
 from uie_ros.errors import InputError
-from uie_ros.io.bags.bag import Bag
-from uie_ros.io.bags.frames import camera_frames
 from uie_ros.io.images import list_images, read_image, read_rgb
-from uie_ros.io.messages import echoes_of, seconds_of
 from uie_ros.io.video import VideoReader, is_video
 from uie_ros.offline.evaluation.section import even_sample
 
@@ -95,37 +91,11 @@ def video(source: Path, references: Path | None) -> Footage:
         except InputError as error:  # what came before the cut is still worth a report
             footage.notes.append(str(error))
 
-    footage.shots = _beside(shots(), references, footage)
+    footage.shots = beside(shots(), references, footage)
     return footage
 
 
-def camera_topic(bag: Bag, topic: str, references: Path | None) -> Footage:
-    footage = Footage(topic, bag.count_on(topic), is_video=True)
-
-    def shots() -> Iterator[Shot]:
-        clock = FrameClock()
-        for number, frame in enumerate(camera_frames(bag, topic), 1):
-            time_s = (frame.time_ns - bag.start_ns) / 1e9
-            stamp = clock(seconds_of(frame.header), frame.time_ns / 1e9)
-            yield Shot(number, frame.rgb, "", time_s, stamp)
-
-    footage.shots = _beside(shots(), references, footage)
-    return footage
-
-
-def waterfall_topic(bag: Bag, topic: str, sample: int) -> Footage:
-    def shots() -> Iterator[Shot]:
-        chosen = even_sample(bag.count_on(topic), sample)
-        for index, message in enumerate(bag.messages([topic])):
-            if index in chosen:
-                with bag.skipping(topic):
-                    time_s = (message.time_ns - bag.start_ns) / 1e9
-                    yield Shot(index + 1, echoes_of(message.content), "", time_s)
-
-    return Footage(topic, bag.count_on(topic), False, shots())
-
-
-def _beside(shots: Iterator[Shot], references: Path | None, footage: Footage) -> Iterator[Shot]:
+def beside(shots: Iterator[Shot], references: Path | None, footage: Footage) -> Iterator[Shot]:
     """Frames pair with a video's frames, or with a folder's pictures, in order."""
     truths: Iterator[NDArray[Any] | None] = repeat(None)
     if references and is_video(references):

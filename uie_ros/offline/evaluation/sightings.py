@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from uie_ros.offline.evaluation.section import Picture, Sighting, reduced
+from uie_ros.io.images import reduced
+from uie_ros.offline.evaluation.section import Picture, Sighting
 
 MOST_SHOWN = 24
 THUMBNAIL_SIDE = 384

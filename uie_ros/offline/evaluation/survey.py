@@ -15,7 +15,7 @@ from uie_ros.offline.batch import Report
 from uie_ros.offline.evaluation.section import INPUT, SHOWN_SIDE, Exhibit, Picture, Row, Section
 from uie_ros.offline.evaluation.sightings import Sightings, around
 from uie_ros.offline.evaluation.truth import agreement, shares
-from uie_ros.sonar.line import Findings, Locate
+from uie_ros.sonar.line import Awaited, Findings, Locate
 from uie_ros.sonar.measuring import Contact
 from uie_ros.sonar.overlay import overlay
 from uie_ros.sonar.pings import LabelledPing, Ping
@@ -32,13 +32,14 @@ class Line(NamedTuple):
     length: int  # about
     pings: Iterable[Ping]
     locate: Locate
+    is_awaited: Awaited = lambda ping: False
 
 
 class _Pass:
     """One method's way along the line."""
 
     def __init__(self, name: str, segment: Segmenter, line: Line, keeps_all: bool) -> None:
-        self.name, self._survey = name, segment.line(line.locate)
+        self.name, self._survey = name, segment.line(line.locate, line.is_awaited)
         self.rows: list[Row] = []
         self.strips: list[tuple[Row, Row, Picture, Picture]] = []
         self.whole = WholeWaterfall() if keeps_all else None

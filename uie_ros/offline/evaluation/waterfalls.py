@@ -9,7 +9,8 @@ from uie_ros.errors import InputError
 from uie_ros.io.contact_files import contact_table
 from uie_ros.offline.batch import Report
 from uie_ros.offline.evaluation.footage import Footage, Shot
-from uie_ros.offline.evaluation.section import INPUT, TRUTH, Gallery, Picture, Row, Section
+from uie_ros.offline.evaluation.gallery import Gallery
+from uie_ros.offline.evaluation.section import INPUT, TRUTH, Picture, Row, Section
 from uie_ros.offline.evaluation.sightings import Sightings, around
 from uie_ros.offline.evaluation.truth import agreement, marked_classes, shares
 from uie_ros.sonar.labels import NOT_SCORED

@@ -32,17 +32,9 @@ from uie_ros.cli.options import (
     output_option,
 )
 from uie_ros.errors import InputError
-from uie_ros.parameters import Parameter
 
 if TYPE_CHECKING:
     from uie_ros.offline.process import Outcome
-
-STORAGE = Parameter(
-    "storage",
-    "sqlite3",
-    "The output's format. Humble needs a plugin for mcap; Foxglove needs mcap for custom types.",
-    choices=("sqlite3", "mcap"),
-)
 
 
 @app.command(epilog="Example: uie process dive.bag -o dive_enhanced")
@@ -68,7 +60,7 @@ def process(
     camera_topic: Cameras = None,
     sonar_topic: Sonars = None,
     msgs: MsgFolders = None,
-    storage: Annotated[str, option(STORAGE)] = STORAGE.default,
+    storage: Annotated[str, option(parameters.STORAGE)] = parameters.STORAGE.default,
     workers: Annotated[int, typer.Option(min=0, help="Bags at once; 0 means one a core.")] = 0,
     scheduler: Annotated[
         str | None, typer.Option(help="A Dask cluster's address, such as tcp://shore:8786.")
