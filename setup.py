@@ -12,7 +12,7 @@ def shared(folder: str) -> tuple[str, list[str]]:
 
 setup(
     name=NAME,
-    version="0.2.0",
+    version="0.3.0",
     description="Real-time underwater camera enhancement and side-scan sonar segmentation",
     license="Apache-2.0",
     python_requires=">=3.10",
@@ -25,7 +25,7 @@ setup(
         shared("config"),
     ],
     install_requires=[
-        "av>=14.1",
+        "av>=17.1",
         "dask[distributed]",
         "jinja2",
         "lz4",
@@ -43,6 +43,7 @@ setup(
         "rosbags>=0.11.9,<0.12",
         "scikit-fuzzy>=0.5",
         "scikit-image>=0.22",
+        "threadpoolctl",
         "typer>=0.15",
         "zstandard",
     ],

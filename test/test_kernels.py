@@ -26,3 +26,9 @@ def test_a_full_or_damaged_cache_costs_only_a_compile(tmp_path, fault):
     for path in tmp_path.rglob(fault):
         path.write_bytes(b"")
     assert [run(), run()] == [["42", "0"], ["42", "1"]]
+
+
+def test_a_cached_kernel_loads_without_numbas_compiler():
+    program = "import sys, uie_ros; uie_ros.Enhancer().warm_up(); print(*sys.modules)"
+    runs = [subprocess.check_output([sys.executable, "-c", program], text=True) for _ in range(2)]
+    assert "numba.np.linalg" not in runs[1].split()

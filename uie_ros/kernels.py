@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from numba import njit
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -13,7 +14,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class _ForgivingCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(sig, target_context)
+            # Numba would first import all of its compiler, a third of a command's start-up.
+            # Compiled code needs only the runtime.
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
         except Exception:  # a power cut leaves files that fail to unpickle in any way
             with suppress(OSError):
                 self.flush()

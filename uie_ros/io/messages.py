@@ -34,12 +34,15 @@ def echoes_of(message: Any) -> NDArray[Any]:
 
 def image_fields(picture: NDArray[Any]) -> dict[str, Any]:
     """All of an Image but its header, from 8-bit grey or RGB, or from float32."""
+    return image_layout(picture) | {"data": octets(np.ascontiguousarray(picture))}
+
+
+def image_layout(picture: NDArray[Any]) -> dict[str, Any]:
     height, width = picture.shape[:2]
     encoding = (
         "rgb8" if picture.ndim == 3 else {"uint8": "mono8", "float32": "32FC1"}[picture.dtype.name]
     )
-    data = octets(np.ascontiguousarray(picture))
-    return dict(height=height, width=width, encoding=encoding, step=len(data) // height, data=data)  # noqa: C408
+    return {"height": height, "width": width, "encoding": encoding, "step": picture[0].nbytes}
 
 
 def jpeg_fields(rgb: NDArray[np.uint8], quality: int) -> dict[str, Any]:

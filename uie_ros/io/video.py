@@ -52,11 +52,6 @@ def _fraction(ratio: Any) -> Fraction:
     return Fraction(float(ratio)).limit_denominator(1001)
 
 
-def rgb_of(frame: Any) -> Frame:
-    """Before PyAV 17, a frame's own colour matrix counts only if the result names another."""
-    return frame.to_ndarray(format="rgb24", dst_colorspace="ITU601")
-
-
 class VideoReader:
     """Iterates over (seconds, frame). Damaged frames are skipped; a missing end is an error."""
 
@@ -91,7 +86,7 @@ class VideoReader:
                     continue
                 for frame in frames:
                     time_s = count / self.rate if frame.time is None else frame.time - start_s
-                    upright = np.rot90(rgb_of(frame), frame.rotation // 90)
+                    upright = np.rot90(frame.to_ndarray(format="rgb24"), frame.rotation // 90)
                     count += 1
                     yield float(time_s), np.ascontiguousarray(upright, np.uint8)
         if not count:

@@ -8,7 +8,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from uie_ros.io.video import PIXEL_LIMIT, UNREADABLE, rgb_of
+from uie_ros.io.video import PIXEL_LIMIT, UNREADABLE
 
 VIDEO_TYPES = ("FFMPEGPacket", "CompressedVideo")
 CODECS = {"hevc": "265|hevc", "vp9": "vp9", "libdav1d": "av1", "mjpeg": "jpeg"}
@@ -35,8 +35,10 @@ def is_video_packet(content: Any) -> bool:
 class VideoDecoder:
     """One topic's packets in, its frames out: late, and in another order, if it has B-frames."""
 
-    def __init__(self, skip: Callable[[str, int], None], make_header: Callable[..., Any]) -> None:
-        self._skip, self._make_header = skip, make_header
+    def __init__(
+        self, skip: Callable[[str, int], None], make_header: Callable[..., Any], threads: int = 0
+    ) -> None:
+        self._skip, self._make_header, self._threads = skip, make_header, threads
         self._codec: Any = None
         self._label = ""
         self._waiting: dict[int, tuple[int, Any]] = {}
@@ -72,7 +74,7 @@ class VideoDecoder:
         self._label = label
         if names and (self._codec is None or self._codec.name != names[0]):
             self._codec = av.CodecContext.create(names[0], "r")
-            self._codec.options = dict(PIXEL_LIMIT)
+            self._codec.options, self._codec.thread_count = dict(PIXEL_LIMIT), self._threads
 
     def _decode(self, packet: Any) -> list[Frame]:
         try:
@@ -80,7 +82,10 @@ class VideoDecoder:
         except av.FFmpegError:
             return []
         return [
-            Frame(*self._waiting.pop(frame.pts), rgb_of(frame))
+            Frame(
+                *self._waiting.pop(frame.pts),
+                frame.to_ndarray(format="rgb24", threads=self._threads),
+            )
             for frame in frames
             if frame.pts in self._waiting
         ]

@@ -12,8 +12,8 @@ from xml.etree import ElementTree
 from uie_ros.io.dds import CONFIG, PROFILE_VARIABLES
 from uie_ros.runtime.bundle import Bundle, open_bundle, shipped_names
 from uie_ros.runtime.engines import cache_folder, engine_path, stored_plan
+from uie_ros.runtime.memory import FRAME_BYTES
 
-FRAME_BYTES = 3 * 1920 * 1080
 SHARED_MEMORY = Path("/dev/shm")
 # Ubuntu's, JetPack's and ROS's folders. pip's are under /usr/local.
 FROM_APT = re.compile(r"/usr/lib/python3[.\d]*/dist-packages/|^/opt/ros/")

@@ -34,8 +34,19 @@ def commonest(labels: Tensor, superpixels: Tensor) -> Tensor:
     return votes.view(-1, kinds).argmax(1)[superpixels]
 
 
+def cluster(
+    picture: NDArray[np.float32], superpixels: NDArray[np.intp], threads: int
+) -> NDArray[np.intp]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(min(threads, before))
+    try:
+        return _taught(picture, superpixels)
+    finally:
+        torch.set_num_threads(before)
+
+
 @torch.enable_grad()
-def cluster(picture: NDArray[np.float32], superpixels: NDArray[np.intp]) -> NDArray[np.intp]:
+def _taught(picture: NDArray[np.float32], superpixels: NDArray[np.intp]) -> NDArray[np.intp]:
     """Teach the network its own superpixels' votes, until few clusters are left."""
     inputs = torch.from_numpy(picture).expand(1, WIDTHS[0], -1, -1)
     inputs, regions = (

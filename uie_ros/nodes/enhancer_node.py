@@ -14,12 +14,13 @@ from uie_ros.camera.frame_clock import FrameClock
 from uie_ros.errors import InputError
 from uie_ros.io import topics
 from uie_ros.io.images import SteadyRgb
-from uie_ros.io.messages import image_fields, jpeg_fields, picture_of, seconds_of
+from uie_ros.io.messages import image_layout, jpeg_fields, picture_of, seconds_of
 from uie_ros.io.video_packets import VideoDecoder, is_video_packet
 from uie_ros.nodes.image_input import ImageInput
 from uie_ros.nodes.processing import ProcessingNode
 from uie_ros.nodes.running import run
 from uie_ros.nodes.worker import OVERTAKEN
+from uie_ros.runtime.memory import keep_freed_frames, touch_frames
 
 OUTPUT_DEPTH = 2
 MOST_PACKETS = 60
@@ -39,6 +40,7 @@ class EnhancerNode(ProcessingNode):
             wait=False,
         )
         enhance.warm_up()
+        touch_frames()
         self._frame_clock = FrameClock()
         self._raw = self.create_publisher(Image, output, OUTPUT_DEPTH)
         self._jpeg = self.create_publisher(
@@ -46,7 +48,8 @@ class EnhancerNode(ProcessingNode):
         )
         preview = self._output_topic(topics.CAMERA_PREVIEW)
         self.start(self._process, 1, enhance.bundle, enhance.backend, preview)
-        self._video, self._as_rgb = VideoDecoder(self.worker.drop, Header), SteadyRgb()
+        self._video = VideoDecoder(self.worker.drop, Header, enhance.threads)
+        self._as_rgb = SteadyRgb()
         self.follow(ImageInput(self, topics.CAMERA, 1, self._receive, MOST_PACKETS))
 
     def _output_topic(self, name: str) -> str:
@@ -76,7 +79,9 @@ class EnhancerNode(ProcessingNode):
         self._enhance.contrast = self.setting(parameters.CONTRAST)
         enhanced = self._enhance(rgb, self._frame_clock(seconds_of(header), time.monotonic()))
         if self._raw.get_subscription_count():
-            self._raw.publish(Image(header=header, **image_fields(enhanced)))
+            message = Image(header=header, **image_layout(enhanced))
+            message.data.frombytes(enhanced.data.cast("B"))  # assigning would copy it twice
+            self._raw.publish(message)
         self.preview.offer(header, lambda: enhanced)
         if self._jpeg.get_subscription_count():
             fields = jpeg_fields(enhanced, self.setting(parameters.JPEG_QUALITY))
@@ -84,4 +89,5 @@ class EnhancerNode(ProcessingNode):
 
 
 def main() -> None:
+    keep_freed_frames()
     run(EnhancerNode)

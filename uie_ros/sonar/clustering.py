@@ -64,12 +64,15 @@ def _despeckled(echoes: Echoes) -> Echoes:
 
 def _fuzzy_clusters(picture: Echoes) -> NDArray[np.intp]:
     from skfuzzy.cluster import cmeans
+    from threadpoolctl import threadpool_limits
 
     values = picture.ravel()[None, :: 1 + picture.size // FITTED].astype(float)
     # Given a start, the library leaves NumPy's global seed alone.
     guesses = np.linspace(values.min(), values.max(), CLUSTERS)[:, None]
     start = 1 / (np.abs(values - guesses) + 0.01)
-    centres = np.sort(cmeans(values, CLUSTERS, 2, 1e-2, 100, init=start / start.sum(0))[0].ravel())
+    with threadpool_limits(1, "blas"):  # on products this small, its other threads only spin
+        fitted = cmeans(values, CLUSTERS, 2, 1e-2, 100, init=start / start.sum(0))
+    centres = np.sort(fitted[0].ravel())
     return np.digitize(picture, (centres[1:] + centres[:-1]) / 2)
 
 

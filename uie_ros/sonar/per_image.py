@@ -17,6 +17,9 @@ LARGEST = 1024  # a side of what is trained on at once: a megapixel takes 2 GB
 
 
 class PerImage(Method):
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+
     def __call__(self, echoes: Echoes, grazing: Echoes | None = None) -> NDArray[np.uint8]:
         labels = np.zeros(echoes.shape, np.uint8)
         for tile in tiles(echoes.shape, (LARGEST, LARGEST), 0):
@@ -27,5 +30,5 @@ class PerImage(Method):
                 superpixels = slic(
                     picture, count, COMPACTNESS, sigma=1, start_label=0, channel_axis=None
                 )
-                labels[tile.target] = named(cluster(picture, superpixels), part)
+                labels[tile.target] = named(cluster(picture, superpixels, self._threads), part)
         return labels

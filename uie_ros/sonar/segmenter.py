@@ -81,7 +81,7 @@ class Segmenter:
         if self.method == "per_image":
             from uie_ros.sonar.per_image import PerImage  # which needs torch
 
-            return PerImage()
+            return PerImage(self.threads)
         return {"fcn": self._fcn, "fcm": Fcm(), "mrf": Mrf()}[self.method]
 
     def _layout_of(self, amplitudes: Echoes) -> str:
