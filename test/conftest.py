@@ -8,7 +8,7 @@ from hypothesis import settings
 from uie_ros import Enhancer, Segmenter
 from uie_ros.live.isolation import isolated_environment
 
-PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+PUBLIC_DATA = Path(os.environ.get("UIE_DATA") or Path(__file__).resolve().parents[2] / "shared/data")
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -37,7 +37,7 @@ def pytest_terminal_summary(terminalreporter):
 @pytest.fixture(scope="session")
 def data():
     if not PUBLIC_DATA.is_dir():
-        pytest.skip("the public data sets are not beside this checkout")
+        pytest.skip("UIE_DATA names no folder of the public data sets: see docs/data.md")
     return PUBLIC_DATA
 
 
