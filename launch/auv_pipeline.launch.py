@@ -1,5 +1,6 @@
 """The camera enhancer and the sonar segmenter, with an optional replay and RViz."""
 
+import posixpath
 from pathlib import Path
 from typing import Any
 
@@ -57,11 +58,12 @@ def _actions(context: LaunchContext) -> list[Any]:
         for name in ("camera", "sonar", "rviz", "use_sim_time", "respawn")
     )
     params_file = Path(given["params_file"]).expanduser()
+    namespace = posixpath.join(given.get("ros_namespace") or "", given["namespace"])
     inputs = [(topic, given[name]) for name, (topic, _) in INPUTS.items()]
 
     def node(executable: str, **texts: str) -> Node:
         texts = {key: text for key, text in texts.items() if text}
-        check_settings(executable, params_file, given["namespace"], texts)
+        check_settings(executable, params_file, namespace, texts)
         # Typed, or a folder named 2024 would become a number.
         chosen = {key: ParameterValue(text, value_type=str) for key, text in texts.items()}
         return Node(

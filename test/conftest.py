@@ -8,7 +8,9 @@ from hypothesis import settings
 from uie_ros import Enhancer, Segmenter
 from uie_ros.live.isolation import isolated_environment
 
-PUBLIC_DATA = Path(os.environ.get("UIE_DATA") or Path(__file__).resolve().parents[2] / "shared/data")
+PUBLIC_DATA = Path(
+    os.environ.get("UIE_DATA") or Path(__file__).resolve().parents[2] / "shared/data"
+)
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")

@@ -102,7 +102,8 @@ def test_a_garbled_frame_is_forgotten_and_a_proven_depth_is_kept():
         return [convert(np.full((1, width), level, np.uint16)) for level in levels][-1][0, 0, 0]
 
     assert after([65535] * 3 + [1023] * 60) == 255
-    assert after([4095] * 60 + [1000] * 500) == 62
+    assert after([4095] + [1000] * 500) == 62
+    assert after([65535] * 5 + [1000] * 500) == 4
     assert after([1023], width=2) == 255
 
 
@@ -114,7 +115,7 @@ def test_a_compressed_mosaic_gives_the_raw_ones_colours():
     assert np.array_equal(picture_of(message), picture_of(image(mosaic, encoding="bayer_grbg8")))
 
 
-@pytest.mark.parametrize("labels", [("h264", "h265"), ("jpeg", ""), ("hevc", "hevc")])
+@pytest.mark.parametrize("labels", [("h264", "h265"), ("jpeg", ""), ("hevc", "hevc"), ("", "h264")])
 def test_a_video_stream_is_decoded_as_what_it_is(labels):
     decode, picture = VideoDecoder(lambda cause, count: None, dict), frame(size=(160, 120))
     for codec, label in zip(("libx264", "libx265"), labels, strict=True):

@@ -195,24 +195,46 @@ def test_an_altitude_counts_while_it_is_fresh_and_in_range(caplog):
     assert "carries String" in caplog.text
 
 
-@pytest.mark.parametrize("lost_side", [0, 1])
-@pytest.mark.parametrize(
-    "stamp",
-    [
-        lambda side, index: index / 20 + side * 0.021,
-        lambda side, index: index / 20 + side * 100,
-        lambda side, index: index // 20,
-        lambda side, index: 0,
-    ],
-    ids=["skewed", "two clocks", "whole seconds", "no stamps"],
-)
-def test_a_lost_half_leaves_every_later_ping_with_its_own_partner(stamp, lost_side):
-    pairer, pings = Pairer(), []
-    for index in range(100):
-        for side in {0, 1} - {lost_side if index == 30 else None}:
-            traces = [None, Trace(np.array([index]))][:: 1 if side else -1]
-            pings += pairer.push(Ping(stamp(side, index), *traces), index / 20 + side * 0.005)
-    pings += pairer.release()
-    assert [{one.samples[0] for one in ping.traces if one} for ping in pings] == [
-        {index} for index in range(100)
+STAMPS = {
+    "skewed": lambda side, index: index / 20 + side * 0.021,
+    "alternating": lambda side, index: index / 20 + side * (0.025 + 0.002 * np.sin(index)),
+    "two clocks": lambda side, index: index / 20 + side * 100,
+    "looping": lambda side, index: index % 31 / 20,
+    "whole seconds": lambda side, index: index // 20,
+    "one without": lambda side, index: side * (100 + index / 20),
+    "none": lambda side, index: 0,
+}
+
+
+def paired(stamp, lost=(), rows=1, jitter_s=0.0, speed=1):
+    """The numbers of each ping's halves. Starboard arrives 40 ms late."""
+    rng, pairer, pings = np.random.default_rng(0), Pairer(), []
+    sent = np.arange(300 // rows) * rows / 20
+    arrivals = [
+        np.sort(sent + side * 0.04 + rng.uniform(0, jitter_s, len(sent))) for side in (0, 1)
     ]
+    halves = [
+        (arrivals[side][index // rows], index, side) for index in range(300) for side in (0, 1)
+    ]
+    for now_s, index, side in sorted(halves):
+        if (side, index) not in lost:
+            traces = [None, Trace(np.array([index]))][:: 1 if side else -1]
+            pings += pairer.push(Ping(stamp(side, index), *traces), now_s / speed)
+    return [{one.samples[0] for one in ping.traces if one} for ping in pings + pairer.release()]
+
+
+@pytest.mark.parametrize("rows", [1, 10])
+@pytest.mark.parametrize("stamps", STAMPS)
+def test_sides_that_arrive_apart_and_unevenly_all_find_their_partners(stamps, rows):
+    assert paired(STAMPS[stamps], rows=rows, jitter_s=0.06) == [{index} for index in range(300)]
+
+
+@pytest.mark.parametrize("side", [0, 1])
+@pytest.mark.parametrize("stamps", STAMPS)
+def test_soon_after_a_lost_half_each_ping_has_its_own_partner(stamps, side):
+    assert paired(STAMPS[stamps], {(side, 30)})[-258:] == [{index} for index in range(42, 300)]
+
+
+def test_an_outage_in_a_fast_replay_is_not_taken_for_two_clocks():
+    lost = {(1, index) for index in range(50, 170)}
+    assert paired(STAMPS["skewed"], lost, speed=10) == [{index} for index in range(300)]

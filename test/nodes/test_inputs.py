@@ -44,7 +44,7 @@ def test_swapped_names_are_remapped_once_and_a_latched_setting_is_heard(rig, lis
     latched, heard = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL), []
     for name, metres in (("port", 1.0), ("starboard", 2.0)):
         rig.node.create_publisher(Range, name, latched).publish(Range(range=metres))
-    source = inputs.Input(listener, "port", 1, heard.append, is_setting=True)
+    source = inputs.Input(listener, "port", 1, heard.append, is_sporadic=True)
     rig.until(lambda: source.follow() or heard)
     assert (source.topic, heard[0].range) == (f"{rig.namespace}/starboard", 2)
 
@@ -73,7 +73,14 @@ def test_diagnostics_name_a_silent_input_a_full_queue_and_a_hang(rig, listener, 
 
     assert says("no input on")
     rig.until(lambda: says("running", bow, keel) and not any(s.silence_s() for s in sources))
+    rig.until(lambda: says("", bow, keel) and worker.received > 10)
     rig.until(lambda: says("keel has been silent", bow))
+    rig.pause(1)
+    heard = worker.received
+    keel.publish(Range())
+    rig.until(lambda: worker.received > heard)
+    rig.pause(0.5)
+    assert all(source.silence_s() for source in sources)  # an outage is not its period
     hang_until[0] = time.monotonic() + 60
     try:
         rig.until(lambda: says(OVERTAKEN, bow))

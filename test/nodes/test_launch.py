@@ -104,6 +104,8 @@ def test_the_demo_leaves_a_vehicles_network_alone(tmp_path, distro):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("/auv/**: {ros__parameters: {strength: 7}}", "strength"),
+        ("/**: {ros__parameters: {rate: 0}}\n/**: {ros__parameters: {loop: on}}", "rate"),
         ("a:\n\tb: 1", "line 2"),
         ("/**/enhancer_node: {ros__parameters: {strength: 2}}", "enhancer_node's strength"),
         ("auv: {sonar_node: {ros__parameters: {range_m: '7,5'}}}", "sonar_node's range_m"),
@@ -131,6 +133,23 @@ def test_words_are_read_as_ros_reads_them_and_arguments_win(tmp_path):
         check_settings(node, tmp_path / "my.yaml", "", {"backend": "cpu"})
     with pytest.raises(UieError, match=r"^sonar_node's backend"):
         check_settings("sonar_node", CONFIG / "auv_pipeline.yaml", "", {"backend": "gpu"})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "/**/detectors/*: {ros__parameters: {model: yolov8.pt}}",
+        "/**/rear/enhancer_node: {ros__parameters: {strength: 7}}",
+        "/**: {ros__parameters: {source: !!str 2024, threads: 0x2, bag_sonar: [2024_01_05]}}",
+        "/**:\n  ros__parameters:\n    strength:\t0.5\t# half\n---\nb: {ros__parameters: {a: 1}}",
+    ],
+)
+def test_a_file_that_the_nodes_would_take_passes(tmp_path, text):
+    (tmp_path / "my.yaml").write_text(text)
+    for node in NODES:
+        check_settings(node, tmp_path / "my.yaml", "auv/front", {})
+    with pytest.raises(UieError, match="backend"):
+        check_settings("sonar_node", tmp_path / "my.yaml", "auv/front", {"backend": "gpu"})
 
 
 def test_the_topside_takes_only_previews_and_contacts():

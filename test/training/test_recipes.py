@@ -128,6 +128,6 @@ def test_a_side_role_beside_footage_keeps_its_own_share(sources, share, footage)
     assert recipe.footage_share == pytest.approx(footage)
 
 
-def test_a_batch_that_leaves_a_member_untrained_is_refused(sources):
-    with pytest.raises(UieError, match="at least members"):
-        built("realtime", {"realtime": sources["attention_gan"]}, {"batch": "2"})
+def test_a_batch_that_leaves_a_member_untrained_is_named(sources, caplog):
+    built("realtime", {"realtime": sources["attention_gan"]}, {"batch": "2"})
+    assert "some members do not learn" in caplog.text

@@ -3,7 +3,6 @@
 import re
 from collections import deque
 from pathlib import Path
-from statistics import median_low
 from typing import Any
 
 import cv2
@@ -15,7 +14,8 @@ from uie_ros.io.atomic import staged
 from uie_ros.io.image_headers import JPEG_START, NO_PICTURE, check_header
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
-RECENT_FRAMES = 60
+RECENT_FRAMES, PROOF = 60, 5
+WHITE_OF_12_BITS = 4095
 
 
 def is_image(path: Path) -> bool:
@@ -90,7 +90,7 @@ def as_rgb(picture: NDArray[Any], least_peak: int = 0) -> NDArray[np.uint8]:
 class SteadyRgb:
     """`as_rgb` for one camera's frames: a dark frame is not taken for one of fewer bits.
 
-    A depth counts for good once most recent frames need it, so a garbled frame is soon forgotten.
+    A garbled frame seems to have 16 bits, so those count for good only once several need them.
     """
 
     def __init__(self) -> None:
@@ -104,9 +104,9 @@ class SteadyRgb:
         if picture.shape != self._shape:
             self._recent.clear()
             self._proven, self._shape = 0, picture.shape
-        self._recent.append(int(picture.max()))
-        if len(self._recent) == RECENT_FRAMES:
-            self._proven = max(self._proven, median_low(self._recent))
+        self._recent.append(peak := int(picture.max()))
+        if peak <= WHITE_OF_12_BITS or sum(one > WHITE_OF_12_BITS for one in self._recent) >= PROOF:
+            self._proven = max(self._proven, peak)
         return as_rgb(picture, max(self._proven, *self._recent))
 
 

@@ -1,8 +1,12 @@
 """Checking a node's settings before launch, which would respawn for ever one that refuses them."""
 
 import logging
+import posixpath
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,53 +31,59 @@ TRUTHS = {
 logger = logging.getLogger(__name__)
 
 
-class _AsRosReads(yaml.BaseLoader):
-    """PyYAML takes 1e3 and y for text and 2024-01-05 for a date. ROS does none of that."""
-
-    def construct_scalar(self, node: Any) -> Any:
-        if node.style:
-            return node.value
-        for kind in (int, float):
-            with suppress(ValueError):
-                return kind(node.value)
-        return TRUTHS.get(node.value, node.value)
-
-
 def check_settings(node: str, path: Path, namespace: str, arguments: Mapping[str, Any]) -> None:
     """What `node` would take from the parameter file, with `arguments` over it."""
-    values: dict[str, Any] = {parameter.name: parameter.default for parameter in NODES[node]}
-    values |= _in_file(node, path, namespace) | dict(arguments)
+    in_file, values = _in_file(node, path, namespace), dict(arguments)
     for parameter in NODES[node]:
+        name, default = parameter.name, parameter.default
+        if name in in_file:
+            values.setdefault(name, _as_ros_reads(in_file[name], isinstance(default, str)))
         try:
-            parameter.check(values[parameter.name])
+            parameter.check(values.setdefault(name, default))
         except InputError as error:
-            place = "" if parameter.name in arguments else f"{path}: "
+            place = "" if name in arguments else f"{path}: "
             raise InputError(f"{place}{node}'s {error}") from None
     if node in MODEL_KINDS:
         open_bundle(values["model"], MODEL_KINDS[node])
 
 
-def _in_file(node: str, path: Path, namespace: str) -> dict[str, Any]:
+def _in_file(node: str, path: Path, namespace: str) -> dict[str, yaml.Node]:
     if not path.is_file():  # launch_ros would only warn, and run on the defaults
         raise InputError(f"params_file {path} does not exist: check the path")
+    sections: dict[str, dict[str, yaml.Node]] = defaultdict(dict)
     try:
-        tree = yaml.load(path.read_bytes(), _AsRosReads)
+        for document in yaml.compose_all(path.read_bytes(), yaml.CSafeLoader):
+            for section, name, value in _entries(document):
+                sections[section][name] = value
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not YAML: {' '.join(str(error).split())}") from None
-    values: dict[str, Any] = {}
-    for section, given in _sections(tree):
-        parent, _, name = section.rpartition("/")
-        is_here = "*" in parent or parent.strip("/") == namespace.strip("/")
-        if section == "/**" or (is_here and name in (node, "*", "**")):
+    values: dict[str, yaml.Node] = {}
+    for section, given in sections.items():
+        pattern = re.escape(section).replace(r"/\*", r"(/\w+)").replace(r"\*", "*")
+        if re.fullmatch(pattern, posixpath.join("/", namespace, node)):
             values |= given
-        elif name == node:
+        elif section.endswith(f"/{node}") and "*" not in section:
             logger.warning("%s: '%s' is not in this namespace: write /**/%s", path, section, node)
     return values
 
 
-def _sections(tree: Any, name: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
-    for key, value in tree.items() if isinstance(tree, dict) else ():
-        if key == "ros__parameters":
-            yield name, value if isinstance(value, dict) else {}
-        else:
-            yield from _sections(value, f"{name}/{str(key).lstrip('/')}")
+def _entries(tree: yaml.Node, section: str = "") -> Iterator[tuple[str, str, yaml.Node]]:
+    for key, value in tree.value if isinstance(tree, yaml.MappingNode) else ():
+        if key.value != "ros__parameters":
+            yield from _entries(value, f"{section}/{str(key.value).lstrip('/')}")
+        elif isinstance(value, yaml.MappingNode):
+            yield from ((section, str(name.value), one) for name, one in value.value)
+
+
+def _as_ros_reads(value: yaml.Node, wants_text: bool) -> Any:
+    """PyYAML takes 1e3 and y for text, and 2024_01_05 for a number. ROS does the opposite."""
+    if isinstance(value, yaml.SequenceNode):
+        return [_as_ros_reads(one, wants_text) for one in value.value]
+    if not isinstance(value, yaml.ScalarNode):
+        return {}
+    if value.style or "_" in value.value or (wants_text and value.tag.endswith(":str")):
+        return value.value
+    for number in (int, partial(int, base=0), float):
+        with suppress(ValueError):
+            return number(value.value)
+    return TRUTHS.get(value.value, value.value)

@@ -69,9 +69,9 @@ class VideoDecoder:
         opening = bytes(content.data[:64])
         names = [name for name, mark in PARAMETER_SETS.items() if re.search(mark, opening)]
         names = names if opening.startswith(START_CODES) else []
-        if not names and (self._codec is None or label != self._label):
+        if not names and (self._codec is None or label not in ("", self._label)):
             names = [name for name, words in CODECS.items() if re.search(words, label)] or ["h264"]
-        self._label = label
+        self._label = label or self._label
         if names and (self._codec is None or self._codec.name != names[0]):
             self._codec = av.CodecContext.create(names[0], "r")
             self._codec.options, self._codec.thread_count = dict(PIXEL_LIMIT), self._threads

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -26,7 +27,7 @@ class Input:
     """A reliable reader hears nothing from a best-effort driver, and with stock DDS settings a
     best-effort reader loses every large frame. So the publisher decides.
 
-    A setting is sent only when it changes, and may be latched.
+    A sporadic input may be latched, and its silence is no fault.
     """
 
     def __init__(
@@ -36,15 +37,15 @@ class Input:
         depth: int,
         receive: Callable[[Any], None],
         *,
-        is_setting: bool = False,
+        is_sporadic: bool = False,
     ) -> None:
         self.topic = node.resolve_topic_name(name)
         self.missing_type = ""  # what is published there, if it is not installed here
         self._node, self._name, self._depth, self._receive = node, name, depth, receive
-        self._is_setting = is_setting
+        self._is_sporadic = is_sporadic
         self._subscriptions: dict[Offer, Any] = {}
         self._not_installed: set[str] = set()
-        self._heard_at, self._period_s = -math.inf, 0.0
+        self._heard_at, self._gaps_s = -math.inf, deque[float](maxlen=3)
         self._subscribed_at = -math.inf
 
     def follow(self) -> None:
@@ -62,8 +63,8 @@ class Input:
     def silence_s(self) -> float:
         """How long it has been silent, if that is unusual, or else 0. Infinite if never heard."""
         silence_s = time.monotonic() - self._heard_at
-        is_usual = silence_s < max(STALE_AFTER_S, MISSED_MESSAGES * self._period_s)
-        return 0 if is_usual or self._is_setting else silence_s
+        is_usual = silence_s < max(STALE_AFTER_S, MISSED_MESSAGES * min(self._gaps_s, default=0))
+        return 0 if is_usual or self._is_sporadic else silence_s
 
     def _wanted(self) -> set[Offer]:
         return self._offer(self._name)
@@ -83,7 +84,7 @@ class Input:
         if any(one.reliability != ReliabilityPolicy.RELIABLE for one in profiles):
             offer = offer._replace(reliability=ReliabilityPolicy.BEST_EFFORT)
         latched = DurabilityPolicy.TRANSIENT_LOCAL
-        if self._is_setting and all(one.durability == latched for one in profiles):
+        if self._is_sporadic and all(one.durability == latched for one in profiles):
             offer = offer._replace(durability=latched)
         return {offer}
 
@@ -114,6 +115,7 @@ class Input:
 
     def _on_message(self, topic: str, message: Any) -> None:
         now = time.monotonic()
-        self._period_s = now - self._heard_at if self._heard_at > -math.inf else 0
+        if self._heard_at > -math.inf:
+            self._gaps_s.append(now - self._heard_at)
         self._heard_at = now
         self._receive(message)

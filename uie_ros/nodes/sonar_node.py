@@ -19,6 +19,7 @@ from uie_ros.sonar.navigation import Mounting
 from uie_ros.sonar.segmenter import Segmenter
 
 MOST_PINGS = 10_000  # that may wait: minutes of them
+SPORADIC = (topics.RANGE, topics.FIX)  # sent on a change; heard only at the surface
 KEPT_CONTACTS = 1000  # for an RViz that starts late
 KEPT_ROWS = 1000  # for a subscriber that lags
 
@@ -60,7 +61,7 @@ class SonarNode(ProcessingNode):
         )
         for topic in topics.NAVIGATION:
             take = partial(self._stage.navigation.take, topic)
-            source = Input(self, topic, MOST_PINGS, take, is_setting=topic == topics.RANGE)
+            source = Input(self, topic, MOST_PINGS, take, is_sporadic=topic in SPORADIC)
             self.follow(source, is_main=False)
         for topic in topics.SONAR_INPUTS:
             kind = ImageInput if topic == topics.SONAR else Input

@@ -1,5 +1,6 @@
 """The `realtime` recipe."""
 
+import logging
 from dataclasses import dataclass
 
 import cv2
@@ -28,6 +29,8 @@ from uie_ros.training.settings import Settings
 PATCH = 5
 PATCHES = 8
 VALIDATION_VIEWS = 300
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -59,10 +62,6 @@ class RealtimeSettings(Settings):
     turbid: float = 0.05
     black: float = 0.005
 
-    def __post_init__(self) -> None:
-        if self.batch < self.members:  # each member trains on its own part of a batch
-            raise InputError(f"batch must be at least members, which is {self.members}")
-
 
 class RealtimeRecipe(CameraRecipe):
     network_name = "grid_predictor"
@@ -74,6 +73,8 @@ class RealtimeRecipe(CameraRecipe):
     def __init__(self, data: Data, settings: RealtimeSettings) -> None:
         super().__init__(data, settings)
         self.check(data)
+        if settings.batch < settings.members:  # each learns from its own part of a batch
+            logger.warning("batch is less than members, so some members do not learn")
         check_clear(data["clear"])
         self.settings = settings
         self.examples, self.held_out = {}, {}
