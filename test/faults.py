@@ -9,14 +9,16 @@ import numpy as np
 from samples import frame, image
 
 STALLING = """
-import os, signal, sys, rclpy
+import os, signal, sys, time, rclpy
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image
 rclpy.init()
 node = rclpy.create_node("stalling")
-for topic in sys.argv[1:]:
+def stall(_):
+    os.kill(os.getpid(), signal.SIGSTOP) if sys.argv[1] else time.sleep(1e6)
+for topic in sys.argv[2:]:
     kind, qos = (CompressedImage, qos_profile_sensor_data) if "preview" in topic else (Image, 10)
-    node.create_subscription(kind, topic, lambda _: os.kill(os.getpid(), signal.SIGSTOP), qos)
+    node.create_subscription(kind, topic, stall, qos)
 rclpy.spin(node)
 """
 
@@ -48,9 +50,9 @@ def odd_frames(size):
 
 
 @contextmanager
-def stalling_subscriber(*topics):
-    """It freezes at its first message, and is killed without a goodbye."""
-    with subprocess.Popen([sys.executable, "-c", STALLING, *topics]) as process:
+def stalling_subscriber(*topics, whole=True):
+    """At its first message its whole process freezes, or its callback. It is killed at the end."""
+    with subprocess.Popen([sys.executable, "-c", STALLING, "whole" * whole, *topics]) as process:
         try:
             yield process
         finally:

@@ -24,8 +24,13 @@ from uie_ros.live.processes import node_process
 from uie_ros.simulation.dive import camera_frames
 
 SIZE, FAULT_EVERY_S = (1280, 720), 20
-FAULTS = ("garbage", "changes", "new publisher", "burst", "stalled subscriber", "range")
 PREVIEWS = (topics.CAMERA_PREVIEW, topics.SONAR_PREVIEW)
+STALLS = {
+    "frozen subscriber": ((topics.ENHANCED, topics.OVERLAY, *PREVIEWS), True),
+    "frozen preview subscriber": (PREVIEWS, True),
+    "stuck preview subscriber": (PREVIEWS, False),
+}
+FAULTS = ("none", "garbage", "changes", "new publisher", "burst", *STALLS, "range")
 
 
 class Tally:
@@ -86,10 +91,9 @@ class Mission:
                 self.send_ping()
         elif fault == "range":
             self.every = 3 - self.every
-        else:
-            self.stall.enter_context(
-                stalling_subscriber(topics.ENHANCED, topics.OVERLAY, *PREVIEWS)
-            )
+        elif fault in STALLS:
+            heard, whole = STALLS[fault]
+            self.stall.enter_context(stalling_subscriber(*heard, whole=whole))
 
 
 def soak(minutes, node, children):
@@ -111,10 +115,16 @@ def soak(minutes, node, children):
         )
         print(f"minute {len(memory)}: {np.round(memory[-1])} MB", flush=True)
 
+    spans = []  # each fault, with the time and the frames so far
+
+    def inject():
+        spans.append((fault := next(faults), time.monotonic(), tallies[topics.ENHANCED].count))
+        mission.inject(fault)
+
     timers = [
         node.create_timer(1 / 30, mission.send_frame),
         node.create_timer(1 / 20, mission.send_ping),
-        node.create_timer(FAULT_EVERY_S, lambda: mission.inject(next(faults))),
+        node.create_timer(FAULT_EVERY_S, inject),
         node.create_timer(60, weigh),
     ]
     with mission.stall:
@@ -131,6 +141,11 @@ def soak(minutes, node, children):
         (topics.LABELS, mission.pings_sent),
     ):
         print(f"{topic}: {tallies[topic].count} of {sent}; longest gap {gaps[topic]:.2f} s")
+    for fault in FAULTS:
+        during = [np.subtract(b[1:], a[1:]) for a, b in itertools.pairwise(spans) if a[0] == fault]
+        if during:
+            seconds, frames = np.sum(during, 0)
+            print(f"  {fault}: {frames / seconds:.1f} Hz")
     print(f"contact messages: {tallies[topics.CONTACTS].count}")
     megabits = sum(tallies[one].bytes for one in PREVIEWS) / 125_000
     print(f"previews: {megabits / 60 / minutes:.2f} Mbit/s")
