@@ -110,9 +110,9 @@ def soak(minutes, node, children):
     time.sleep(2)
 
     def weigh():
-        memory.append(
-            [psutil.Process(one.process.pid).memory_full_info().uss / 2**20 for one in children]
-        )
+        # Each node's own memory, then with the libraries and the shared memory that it has touched.
+        sizes = [psutil.Process(one.process.pid).memory_info() for one in children]
+        memory.append([mb / 2**20 for one in sizes for mb in (one.rss - one.shared, one.rss)])
         print(f"minute {len(memory)}: {np.round(memory[-1])} MB", flush=True)
 
     spans = []  # each fault, with the time and the frames so far
@@ -150,7 +150,8 @@ def soak(minutes, node, children):
     megabits = sum(tallies[one].bytes for one in PREVIEWS) / 125_000
     print(f"previews: {megabits / 60 / minutes:.2f} Mbit/s")
     if minutes > 5:
-        print(f"most memory over minute 5's: {np.round(np.max(memory[4:], 0) / memory[4], 3)}")
+        for end in (np.min, np.max):
+            print(f"{end.__name__} over minute 5's: {np.round(end(memory[4:], 0) / memory[4], 3)}")
 
 
 if __name__ == "__main__":
