@@ -113,13 +113,14 @@ def test_a_node_starts_where_no_cache_can_be_written(rig, tmp_path, monkeypatch)
 
 
 @pytest.mark.parametrize("name", ["enhancer_node", "sonar_node"])
-@pytest.mark.parametrize("is_ready", [False, True])
-def test_ctrl_c_leaves_no_traceback(rig, name, is_ready):
+@pytest.mark.parametrize("loaded_mb", [40, 60, 100, None])
+def test_ctrl_c_leaves_no_traceback(rig, name, loaded_mb):
+    """During the imports, and once the node runs."""
     node = rig.start(name)
     rig.until(
-        rig.health
-        if is_ready
-        else lambda: psutil.Process(node.process.pid).memory_info().rss > 60e6
+        (lambda: psutil.Process(node.process.pid).memory_info().rss > 1e6 * loaded_mb)
+        if loaded_mb
+        else rig.health
     )
     node.process.send_signal(signal.SIGINT)
     assert node.process.wait(60) == 0

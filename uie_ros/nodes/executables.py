@@ -4,10 +4,14 @@ from contextlib import suppress
 from functools import partial
 from importlib import import_module
 
+from uie_ros.nodes.interrupts import interrupt_deferred
+
 
 def execute(name: str) -> None:
     with suppress(KeyboardInterrupt):
-        import_module(f"uie_ros.nodes.{name}").main()
+        with interrupt_deferred():
+            module = import_module(f"uie_ros.nodes.{name}")
+        module.main()
 
 
 enhancer_node = partial(execute, "enhancer_node")

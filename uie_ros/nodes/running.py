@@ -16,8 +16,10 @@ from rcl_interfaces.msg import (
 from rclpy.exceptions import ParameterException
 from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions, install_signal_handlers
 
 from uie_ros.errors import InputError, UieError
+from uie_ros.nodes.interrupts import interrupt_deferred
 from uie_ros.parameters import Parameter
 
 
@@ -25,11 +27,10 @@ def run(make_node: Callable[[], Node], work: Callable[[Any], None] = rclpy.spin)
     """Run until Ctrl-C. A fault of the user's ends the process with one line."""
     node = None
     try:
-        rclpy.init()
-    except Exception as error:  # rclpy has no public name for these
-        sys.exit(f"error: check the arguments after --ros-args: {' '.join(str(error).split())}")
-    try:
-        node = make_node()
+        with interrupt_deferred():
+            _init()
+            node = make_node()
+        install_signal_handlers(SignalHandlerOptions.ALL)
         work(node)
     except (KeyboardInterrupt, ExternalShutdownException):
         pass
@@ -44,6 +45,14 @@ def run(make_node: Callable[[], Node], work: Callable[[Any], None] = rclpy.spin)
         if node is not None:
             node.destroy_node()
         rclpy.try_shutdown()
+
+
+def _init() -> None:
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except Exception as error:  # rclpy has no public name for these
+        cause = " ".join(str(error).split())
+        raise InputError(f"check the arguments after --ros-args: {cause}") from None
 
 
 class ConfiguredNode(Node):
