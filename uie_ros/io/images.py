@@ -37,6 +37,11 @@ def list_images(path: Path) -> list[Path]:
     return sorted(found, key=natural_order)
 
 
+def contents_of(folder: Path) -> list[Path]:
+    """In natural order, without what is hidden. A file has none."""
+    return sorted(folder.glob("[!.]*"), key=natural_order)
+
+
 def natural_order(path: Path) -> list[str | int]:
     parts = re.split(r"(\d+)", path.name.lower())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from uie_ros.errors import InputError
 from uie_ros.io import topics
 from uie_ros.io.bags.files import is_bag
-from uie_ros.io.images import as_grey, as_rgb, is_image, natural_order
+from uie_ros.io.images import as_grey, as_rgb, contents_of, is_image
 from uie_ros.io.messages import image_fields
 from uie_ros.io.ping_playback import played
 from uie_ros.io.recordings import Recording, kind_of
@@ -57,7 +57,7 @@ def playlists(sources: Sequence[Path], choices: Choices) -> Iterator[Playlist]:
 
 def _recordings_in(source: Path) -> list[Path]:
     """A folder without pictures stands for the bags and XTF files in it."""
-    inside = sorted(source.glob("[!.]*"), key=natural_order) if source.is_dir() else []
+    inside = contents_of(source)
     if is_bag(source) or any(map(is_image, inside)):
         return [source]
     return [path for path in inside if is_bag(path) or is_xtf(path)] or [source]

@@ -11,7 +11,7 @@ from uie_ros import parameters
 from uie_ros.errors import InputError
 from uie_ros.io import topics
 from uie_ros.io.bags.files import is_bag
-from uie_ros.io.images import is_image, list_images, natural_order, read_image
+from uie_ros.io.images import contents_of, is_image, list_images, natural_order, read_image
 from uie_ros.io.messages import echoes_of
 from uie_ros.io.navigation_messages import Navigation
 from uie_ros.io.ping_feed import PingFeed
@@ -39,7 +39,7 @@ def sonar_inputs(path: Path) -> Iterator[NDArray[Any] | Iterable[Ping]]:
     if is_bag(path):
         yield from _in_bag(path)
         return
-    inside = sorted(path.glob("[!.]*"), key=natural_order)
+    inside = contents_of(path)
     for bag in (bags := list(filter(is_bag, inside))):
         try:
             yield from _in_bag(bag)

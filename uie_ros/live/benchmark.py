@@ -7,7 +7,7 @@ from uie_ros import parameters
 from uie_ros.offline.bench import camera_inputs, time_calls
 from uie_ros.offline.bench_commands import time_commands
 from uie_ros.offline.timing import Row
-from uie_ros.runtime.bundle import open_bundle, shipped_names
+from uie_ros.runtime.bundle import shipped_cameras
 
 
 def benchmark(
@@ -18,9 +18,9 @@ def benchmark(
     rounds: int,
 ) -> Iterator[Row]:
     """`chosen` is a camera model and a sonar method; None stands for all that are shipped."""
-    shipped = [name for name in shipped_names() if open_bundle(name).kind == "camera"]
-    shipped.sort(key=lambda name: name != parameters.MODEL.default)
-    models, methods = ([chosen[0]], [chosen[1]]) if chosen else (shipped, parameters.METHOD.choices)
+    models, methods = (
+        ([chosen[0]], [chosen[1]]) if chosen else (shipped_cameras(), parameters.METHOD.choices)
+    )
     frames = camera_inputs(source)
     if "python" in interfaces:
         yield from time_calls(models, sonar_model, methods, frames, rounds)

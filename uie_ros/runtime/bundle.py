@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros.errors import BundleError
+from uie_ros.parameters import MODEL
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent.parent / "models"
@@ -54,6 +55,12 @@ class Bundle:
 
 def shipped_names() -> list[str]:
     return sorted(card.parent.name for card in SHIPPED.glob(f"*/{CARD}"))
+
+
+def shipped_cameras() -> list[str]:
+    """The default first."""
+    names = [name for name in shipped_names() if open_bundle(name).kind == "camera"]
+    return sorted(names, key=lambda name: name != MODEL.default)
 
 
 def open_bundle(model: str | Path, kind: str | None = None) -> Bundle:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from uie_ros.io.bags.files import is_bag
-from uie_ros.io.images import is_image, natural_order
+from uie_ros.io.images import contents_of, is_image
 from uie_ros.io.video import VideoReader, is_video
 from uie_ros.training.splits import Frame
 
@@ -20,7 +20,7 @@ def sources_in(path: Path) -> list[Path]:
     """Each recording in a folder is a source of its own, beside the folder's pictures."""
     if not path.is_dir() or is_bag(path):
         return [path]
-    inside = sorted(path.glob("[!.]*"), key=natural_order)
+    inside = contents_of(path)
     recordings = [one for one in inside if is_recording(one)]
     return [*recordings, path] if not recordings or any(map(is_image, inside)) else recordings
 

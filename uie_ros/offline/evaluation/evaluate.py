@@ -7,7 +7,7 @@ from uie_ros import parameters
 from uie_ros.errors import InputError
 from uie_ros.io.atomic import check_outputs
 from uie_ros.io.bags.files import is_bag
-from uie_ros.io.images import is_image, natural_order
+from uie_ros.io.images import contents_of, is_image
 from uie_ros.io.recordings import kind_of
 from uie_ros.io.sonar_sources import is_xtf
 from uie_ros.io.video import is_video
@@ -61,7 +61,7 @@ def evaluate(
 
 def _of_files(source: Path, trial: Trial, notes: list[str], report: Report) -> Iterator[Section]:
     kind, references = trial.kind, trial.references
-    inside = sorted(source.glob("[!.]*"), key=natural_order) if source.is_dir() else [source]
+    inside = contents_of(source) if source.is_dir() else [source]
     if lines := list(filter(is_xtf, inside)):
         notes += [f"the pictures beside {lines[0].name} are left out"] * any(map(is_image, inside))
         for file in lines:

@@ -9,7 +9,7 @@ from uie_ros.offline.evaluation import footage
 from uie_ros.offline.evaluation.camera import evaluate_camera
 from uie_ros.offline.evaluation.section import CLAHE, INPUT, TRUTH, Section
 from uie_ros.offline.settings import Settings
-from uie_ros.runtime.bundle import open_bundle, shipped_names
+from uie_ros.runtime.bundle import shipped_cameras, shipped_names
 from uie_ros.sonar.segmenter import Segmenter
 
 ALL = "all"
@@ -31,9 +31,7 @@ class Trial:
 def try_models(shots: footage.Footage, trial: Trial, report: Report) -> Section:
     models = list(dict.fromkeys(trial.models))
     if ALL in models:
-        shipped = [name for name in shipped_names() if open_bundle(name).kind == "camera"]
-        shipped.sort(key=lambda name: name != parameters.MODEL.default)
-        models = list(dict.fromkeys([one for one in models if one != ALL] + shipped))
+        models = list(dict.fromkeys([one for one in models if one != ALL] + shipped_cameras()))
     names = [INPUT, CLAHE, TRUTH, *(Path(model).name for model in models)]
     enhancers = {
         name if name and names.count(name) == 1 else _path_name(model): replace(
