@@ -1,14 +1,16 @@
-PYTHON ?= python3
-# What `make test` installs. Leave out the version for the newest, or name a CPU wheel.
-TORCH ?= torch==2.13.0
 BIN := .venv/bin
+PYTHON ?= $(file < .python-version)
+# What the libraries have builds for, should that version be out of reach.
+FIT_PYTHONS := >=3.10,<3.15
+UV := $(or $(shell command -v uv),$(CURDIR)/.uv/bin/uv)
+INSTALL := $(UV) pip install --quiet --python
 
 # .venv brings its own rclpy, which must not meet that of a sourced ROS.
 ifdef ROS_DISTRO
 unexport ROS_DISTRO PYTHONPATH AMENT_PREFIX_PATH LD_LIBRARY_PATH
 endif
 
-.PHONY: demo test test-floor test-installs lint
+.PHONY: demo test test-floor test-installs lint tensorrt-rtx
 
 demo: .venv/demo.installed
 	$(BIN)/uie demo
@@ -21,8 +23,8 @@ test-floor: .venv/floor.installed
 	.venv/floor/bin/pytest test/camera test/sonar test/io test/nodes \
 		--ignore test/camera/test_pass.py --ignore test/sonar/test_methods.py
 
-test-installs:
-	PYTHON="$(PYTHON)" test/installs.sh
+test-installs: .venv/made
+	PYTHON="$(CURDIR)/$(BIN)/python" test/installs.sh
 
 lint: .venv/lint.installed
 	$(BIN)/ruff check .
@@ -30,16 +32,27 @@ lint: .venv/lint.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --upgrade pip
+# It has TensorRT's parser and builder, and needs no GPU to build an engine.
+tensorrt-rtx: .venv/test.installed
+	$(INSTALL) .venv tensorrt-rtx-cu13 cuda-bindings
 
-.venv/demo.installed: setup.py | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[ros]"
+# From /, because here pyenv's python3 fails where pyenv lacks the version in .python-version.
+$(CURDIR)/.uv/bin/uv:
+	@cd / && python3 -m venv "$(CURDIR)/.uv" >/dev/null && "$(CURDIR)/.uv/bin/pip" install --quiet uv \
+		|| { echo "error: cannot install uv: install it, or python3-venv, and try again"; exit 1; }
+
+.venv/made: .python-version | $(UV)
+	@for python in "$(PYTHON)" "$(FIT_PYTHONS)"; do \
+		rm -rf .venv && $(UV) venv --quiet --seed --python "$$python" .venv 2>/dev/null && break; \
+	done || { echo "error: Python $(PYTHON) is needed, and uv can neither find nor download it"; exit 1; }
+	@$(BIN)/python --version | tee $@
+
+.venv/demo.installed: setup.py .venv/made
+	$(INSTALL) .venv --editable ".[ros]"
 	touch $@
 
 .venv/test.installed: .venv/demo.installed
-	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[ros,train,test]"
+	$(INSTALL) .venv --editable ".[ros,train,test]"
 	touch $@
 
 # Real message classes for the drivers' own forms. Their tests skip without CMake and a compiler.
@@ -50,7 +63,7 @@ PREFIX := $(CURDIR)/.venv
 
 .venv/interfaces.installed: $(wildcard test/interfaces/msg/*) | .venv/test.installed
 ifneq ($(shell command -v cmake >/dev/null && command -v c++),)
-	$(BIN)/pip install --quiet $(addprefix ros-jazzy-,$(GENERATORS)) "empy<4" catkin_pkg
+	$(INSTALL) .venv $(addprefix ros-jazzy-,$(GENERATORS)) "empy<4" catkin_pkg
 	@# CMake ends with an error about an include path in the wheels, which the build does not need.
 	export AMENT_PREFIX_PATH="$(PREFIX)"; \
 	cmake -S test/interfaces -B .venv/interfaces -DBUILD_TESTING=OFF \
@@ -61,12 +74,11 @@ ifneq ($(shell command -v cmake >/dev/null && command -v c++),)
 		|| echo "the test messages did not build, so their tests skip: see .venv/interfaces.log"
 endif
 
-.venv/floor.installed: setup.py
-	PYENV_VERSION=3.10 python3.10 -m venv .venv/floor
-	.venv/floor/bin/pip install --quiet --upgrade pip
-	.venv/floor/bin/pip install --quiet "numpy<2" opencv-python-headless==4.5.4.60 --editable ".[ros,test]"
+.venv/floor.installed: setup.py .venv/made
+	PYENV_VERSION=3.10 $(UV) venv --quiet --allow-existing --python 3.10 .venv/floor
+	$(INSTALL) .venv/floor "numpy<2" opencv-python-headless==4.5.4.60 --editable ".[ros,test]"
 	touch $@
 
 .venv/lint.installed: .venv/test.installed
-	$(BIN)/pip install --quiet ruff mypy "import-linter>=2.18" types-PyYAML
+	$(INSTALL) .venv ruff mypy import-linter types-PyYAML
 	touch $@

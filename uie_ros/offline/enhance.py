@@ -9,9 +9,9 @@ from uie_ros.io.atomic import check_outputs
 from uie_ros.io.bags.files import refuse_bag
 from uie_ros.io.images import is_image, list_images, read_rgb
 from uie_ros.io.photographs import write_copy
-from uie_ros.io.video import VideoReader, is_video
-from uie_ros.io.video_writer import write_video
+from uie_ros.io.video import is_video
 from uie_ros.offline.batch import Report, for_each, unreported
+from uie_ros.offline.enhance_video import enhance_video
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ def enhance_path(
     """Write the enhanced copy, and return how many frames it has."""
     refuse_bag(source)
     if is_video(source) and not source.is_dir():
-        return _enhance_video(enhance, source, output, overwrite, report)
+        return enhance_video(enhance, source, output, overwrite, report)
     pictures = list_images(source)
     for video in filter(is_video, source.iterdir() if source.is_dir() else []):
         logger.warning("%s is left out: give a video by its own name", video)
@@ -42,18 +42,3 @@ def enhance_path(
         pictures, lambda path: write_copy(targets[path], enhance(read_rgb(path)), path), report
     )
     return len(pictures)
-
-
-def _enhance_video(
-    enhance: Enhancer, source: Path, output: Path, overwrite: bool, report: Report
-) -> int:
-    reader = VideoReader(source)
-    if output.is_dir() or not output.suffix:
-        output = output / f"{source.stem}.mp4"
-    check_outputs([output], [source], overwrite=overwrite)
-    count = 0
-    with write_video(output, reader.rate, source, reader.pixel_aspect) as writer:
-        for count, (time_s, frame) in enumerate(reader, 1):
-            writer.write(time_s, enhance(frame, time_s))
-            report(count, max(count, reader.length))
-    return count
