@@ -1,5 +1,5 @@
 # The defaults. Copy this file, change it, and pass it as params_file:=my.yaml.
-# A launch argument that you give wins over the file. /**/ matches any namespace.
+# Each is a launch argument too, which wins over the file. /**/ matches any namespace.
 
 /**/enhancer_node:
   ros__parameters:

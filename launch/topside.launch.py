@@ -2,24 +2,19 @@
 
 from typing import Any
 
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
 from launch_ros.actions import Node
 
 from launch import LaunchContext, LaunchDescription
 from uie_ros.io import topics
 from uie_ros.io.dds import CONFIG
-
-ARGUMENTS = {
-    "camera_topic": (topics.CAMERA, "The camera's topic, as given on the vehicle."),
-    "namespace": ("", "The vehicle's nodes' namespace."),
-    "fixed_frame": ("odom", "The contacts' frame: the odometry's, or sonar_enu with a fix."),
-}
+from uie_ros.live.launching import TOPSIDE, check_arguments
 
 
 def generate_launch_description() -> LaunchDescription:
     declared = [
-        DeclareLaunchArgument(name, default_value=default, description=description)
-        for name, (default, description) in ARGUMENTS.items()
+        DeclareLaunchArgument(name, default_value=argument.default, description=argument.help)
+        for name, argument in TOPSIDE.items()
     ]
     return LaunchDescription([*declared, OpaqueFunction(function=_rviz)])
 
@@ -29,6 +24,7 @@ def _rviz(context: LaunchContext) -> list[Any]:
     preview = topics.enhanced_beside(given["camera_topic"], topics.CAMERA_PREVIEW)
     names = topics.CAMERA_PREVIEW, preview
     return [
+        *(LogInfo(msg=text) for text in check_arguments(__file__, TOPSIDE, given, ())),
         Node(
             package="rviz2",
             executable="rviz2",
@@ -36,5 +32,5 @@ def _rviz(context: LaunchContext) -> list[Any]:
             arguments=["-d", str(CONFIG / "topside.rviz"), "-f", given["fixed_frame"]],
             # Versions of image_transport differ in which of the two names they remap.
             remappings=[names, tuple(name.removesuffix(topics.COMPRESSED) for name in names)],
-        )
+        ),
     ]

@@ -1,6 +1,8 @@
 """Each parameter, declared once. The nodes, the commands and the classes all read it here."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any, Generic, TypeVar
 
@@ -51,6 +53,13 @@ class TextList(Parameter[str]):
         return [
             Parameter.check(self, one) for one in (value if isinstance(value, list) else [value])
         ]
+
+
+def not_among(name: str, known: Collection[str]) -> str:
+    """The end of a message that refuses a name."""
+    if alike := get_close_matches(name, known, 1):
+        return f"'{name}': did you mean {alike[0]}?"
+    return f"'{name}': choose from {', '.join(known)}"
 
 
 BACKEND = Parameter(
@@ -168,3 +177,8 @@ SONAR_NODE = (
     *(*MOUNTING, THREADS, QUEUE, *PREVIEW),
 )
 REPLAY_NODE = (SOURCE, KIND, RATE, LOOP, SUBSCRIBERS, STILL_HZ, CLOCK, BAG_CAMERA, BAG_SONAR)
+NODES: dict[str, tuple[Parameter[Any], ...]] = {
+    "enhancer_node": ENHANCER_NODE,
+    "sonar_node": SONAR_NODE,
+    "replay_node": REPLAY_NODE,
+}

@@ -28,13 +28,14 @@ class Rig:
         stack.callback(self.executor.shutdown)
         self.reports = self.listen("/diagnostics", DiagnosticArray)
 
-    def start(self, name, *remaps, namespace="", **settings):
+    def start(self, name, *remaps, namespace="", words=(), **settings):
         arguments = [
             word
             for rule in (f"__ns:={namespace or self.namespace}", *remaps)
             for word in ("-r", rule)
         ]
-        return self.stack.enter_context(node_process(name, settings, self.scratch, arguments))
+        child = node_process(name, settings, self.scratch, [*arguments, *map(str, words)])
+        return self.stack.enter_context(child)
 
     def listen(self, topic, kind=Image, depth=100):
         received = []
@@ -46,7 +47,6 @@ class Rig:
         qos = QoSProfile(depth=1000, reliability=reliability)
         publisher = self.node.create_publisher(kind, topic, qos)
         self.until(lambda: publisher.get_subscription_count() and self.health())
-        self.pause(0.3)
         return publisher
 
     def ask(self, publisher, message, answers):
@@ -62,8 +62,9 @@ class Rig:
         self.until(future.done)
         return future.result()
 
-    def status(self):
-        ours = [r.status[0] for r in self.reports if r.status[0].name.startswith(self.namespace)]
+    def status(self, inside=""):
+        prefix = f"{self.namespace}/{inside}"
+        ours = [r.status[0] for r in self.reports if r.status[0].name.startswith(prefix)]
         return ours[-1] if ours else None
 
     def health(self):
@@ -76,6 +77,7 @@ class Rig:
             self.executor.spin_once(0.02)
 
     def pause(self, seconds):
+        """For tests in which time itself is the input. To wait for something, use `until`."""
         end = time.monotonic() + seconds
         self.until(lambda: time.monotonic() > end)
 

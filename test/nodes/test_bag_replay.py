@@ -32,7 +32,7 @@ def test_the_live_nodes_give_what_uie_process_gives(rig, tmp_path):
     rig.until(lambda: names <= {report.status[0].name for report in rig.reports})
     rig.start("replay_node", source=str(source), rate=5)
     rig.until(lambda: len(jpegs) == 7 and len(labels) == 140)
-    for live, topic in ((jpegs, "/bow/image_enhanced/compressed"), (labels, "/sonar/labels")):
+    for live, topic in ((jpegs, "/bow/enhanced_image/compressed"), (labels, "/sonar/labels")):
         ours = [(seconds_of(row[2].header), bytes(row[2].data)) for row in written[topic]]
         assert [(seconds_of(one.header), bytes(one.data)) for one in live] == ours
 

@@ -9,6 +9,7 @@ from samples import frame, gap, image
 from sensor_msgs.msg import CompressedImage
 
 from uie_ros import Enhancer, UieError, parameters
+from uie_ros.io import topics
 from uie_ros.io.messages import jpeg_fields, picture_of
 from uie_ros.nodes.message_types import message_of
 
@@ -41,6 +42,42 @@ def test_compressed_frames_on_a_remapped_topic_come_back_beside_it(rig):
     assert abs(picture_of(result).astype(int) - Enhancer()(picture_of(message))).mean() < 5
 
 
+def test_a_stereo_pair_and_a_chosen_topic_get_outputs_of_their_own(rig):
+    rig.start("enhancer_node", "camera/image_raw:=stereo/left_image")
+    rig.start("enhancer_node", "camera/image_raw:=stereo/right_image", "__node:=right")
+    chosen = ("camera/image_raw:=aft", "camera/image_enhanced:=camera/image_enhanced")
+    rig.start("enhancer_node", *chosen, "__node:=aft")
+    outputs = ["camera/image_enhanced", "aft_preview/compressed"]
+    for side in ("left", "right"):
+        outputs += [f"stereo/{side}_image_enhanced", f"stereo/{side}_image_preview/compressed"]
+    rig.until(lambda: all(rig.node.count_publishers(topic) == 1 for topic in outputs))
+
+
+def test_no_two_cameras_share_an_output():
+    leaves = ["image", "image_raw", "image_color", "image_rect_color", "raw", "left_image", "left"]
+    leaves += ["left_image_raw", "image_raw_raw", "image_enhanced", "enhanced_image", "image/raw"]
+    cameras = [f"{parent}/{leaf}" for parent in ("", "/stereo") for leaf in leaves]
+    kinds = (topics.ENHANCED, topics.CAMERA_PREVIEW)
+    outputs = {topics.enhanced_beside(camera, kind) for camera in cameras for kind in kinds}
+    assert len(outputs) == 2 * len(cameras)
+    assert {"/left_enhanced", "/stereo/image_enhanced", "/image_preview/compressed"} <= outputs
+
+
+def test_stills_do_not_evict_waiting_video_packets(rig):
+    pictures = [frame(size=(640, 480))] * 40
+    rig.start("enhancer_node")
+    results = rig.listen("camera/image_enhanced")
+    camera = rig.offer("camera/image_raw/compressed", CompressedImage)
+    still = CompressedImage(**jpeg_fields(frame(size=(64, 48)), 90))
+    for index, data in video_packets(pictures, tune="zerolatency", g="250"):
+        header = image(pictures[0], index + 1).header
+        camera.publish(CompressedImage(header=header, format="h264", data=data))
+        if index == 30:
+            camera.publish(still)
+    rig.until(lambda: results and results[-1].header == header)
+    rig.until(lambda: rig.health()["processed"] == rig.health()["received"] == "41")
+
+
 def test_a_silent_raw_topic_does_not_hide_the_compressed_one(rig):
     rig.start("enhancer_node")
     results = rig.listen("camera/image_enhanced")
@@ -59,8 +96,7 @@ def test_the_subscription_follows_each_publishers_reliability(rig):
             readers = rig.node.get_subscriptions_info_by_topic(topic)
             return [reader.qos_profile.reliability for reader in readers] == [wanted]
 
-        rig.until(followed)
-        rig.pause(0.5)
+        rig.until(lambda camera=camera: followed() and camera.get_subscription_count())
         assert rig.ask(camera, image(frame(size=(64, 48))), results).width == 64
         rig.node.destroy_publisher(camera)
 
@@ -104,7 +140,7 @@ def test_strength_and_contrast_change_live_and_within_their_ranges(rig):
 def test_a_wrong_ros_argument_is_a_failure(rig):
     node = rig.start("enhancer_node", "camera/image_raw:=/1bad")
     assert node.process.wait(60) == 1
-    assert "check the arguments" in node.log.read_text()
+    assert "1bad" in node.log.read_text()
 
 
 @pytest.mark.parametrize("settings", [{"model": "nowhere"}, {"strength": 3.0}, {"backend": 1}])
@@ -133,7 +169,6 @@ def test_an_h264_camera_that_is_joined_mid_stream(rig, driver_type, name, transp
         header = image(pictures[0], 2 * index).header
         fields = {"header": header, "timestamp": header.stamp, "frame_id": "bow", "data": data}
         camera.publish(message_of(kind, fields | {"format": "h264", "encoding": "libx264"}))
-        rig.pause(0.05)
     rig.until(lambda: results and results[-1].header == header)
     assert results[0].header.stamp.sec >= 12
     assert abs(picture_of(results[-1]).astype(int) - Enhancer()(pictures[0])).mean() < 8

@@ -8,14 +8,15 @@ from fractions import Fraction
 import numpy as np
 import psutil
 import pytest
+from bag_samples import record
 from faults import bad_frames, odd_frames, stalling_subscriber
 from rclpy.qos import qos_profile_sensor_data
 from samples import frame, gap, image, noise
 from sensor_msgs.msg import CompressedImage
 
-from uie_ros import Enhancer
+from uie_ros import Enhancer, UieError
 from uie_ros.io.dds import profile_settings
-from uie_ros.io.messages import picture_of
+from uie_ros.io.messages import picture_of, seconds_of
 from uie_ros.io.video_writer import write_video
 
 SIZE = (160, 120)
@@ -82,13 +83,11 @@ def test_a_driver_that_is_killed_and_comes_back(rig, tmp_path):
     rig.start("enhancer_node")
     results = rig.listen("camera/image_enhanced")
     for _ in range(2):
-        driver, count = (
-            rig.start("replay_node", source=str(tmp_path / "a.mp4"), loop=True),
-            len(results),
-        )
-        rig.until(lambda count=count: len(results) > count + 3)
+        started_s = time.time()  # a replay stamps its frames with the time of play
+        driver = rig.start("replay_node", source=str(tmp_path / "a.mp4"), loop=True)
+        rig.until(lambda since=started_s: sum(seconds_of(r.header) > since for r in results) > 3)
         driver.process.kill()
-        rig.pause(0.3)
+        driver.process.wait()
 
 
 def test_a_backend_that_fails_mid_mission_is_left_and_named(rig, tmp_path, monkeypatch):
@@ -102,14 +101,47 @@ def test_a_backend_that_fails_mid_mission_is_left_and_named(rig, tmp_path, monke
     assert "fell off the bus" in rig.status().message
 
 
-def test_a_node_starts_where_no_cache_can_be_written(rig, tmp_path, monkeypatch):
+def test_a_node_works_where_no_home_log_or_cache_can_be_written(rig, tmp_path, monkeypatch):
     (tmp_path / "a file").touch()
     monkeypatch.setenv("NUMBA_CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator")
-    for name in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME"):
+    for name in ("NUMBA_CACHE_DIR", "HOME"):
         monkeypatch.setenv(name, str(tmp_path / "a file"))
-    rig.start("enhancer_node")
+    for name in ("ROS_LOG_DIR", "ROS_HOME", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    node = rig.start("enhancer_node")
     results, publisher = rig.listen("camera/image_enhanced"), rig.offer("camera/image_raw")
     assert gap(picture_of(rig.ask(publisher, image(SMALL), results)), Enhancer()(SMALL)) <= 1
+    assert "set ROS_LOG_DIR" in node.log.read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "text", "cause"),
+    [
+        ("enhancer_node", "cv2", "raise ImportError('libGL.so.1: cannot open')", "cv2.*libGL"),
+        ("sonar_node", "coverage", "__version__ = '6.2'", "coverage>=7"),
+        *(
+            (
+                "replay_node",
+                "sitecustomize",
+                f"import sys; sys.modules[{one!r}] = None",
+                f"install.*{one}",
+            )
+            for one in ("rosbags", "mcap", "zstandard", "lz4")
+        ),
+    ],
+)
+def test_a_missing_or_broken_library_is_named_in_a_line(
+    rig, tmp_path, monkeypatch, name, module, text, cause
+):
+    settings = (
+        {"source": str(record(tmp_path / "dive", form="mcap zstd"))} if "replay" in name else {}
+    )
+    (tmp_path / f"{module}.py").write_text(text)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), os.pathsep)
+    node = rig.start(name, **settings)
+    with pytest.raises(UieError, match=cause):
+        rig.until(node.has_ended)
+    assert "Traceback" not in node.log.read_text()
 
 
 @pytest.mark.parametrize("name", ["enhancer_node", "sonar_node"])
@@ -136,12 +168,7 @@ def test_two_cameras_side_by_side(rig):
         for n in waters
     }
     for name, (results, publisher) in ends.items():
-        rig.until(
-            lambda topic=f"{rig.namespace}/{name}/camera/image_enhanced": rig.node.count_publishers(
-                topic
-            )
-        )
-        rig.pause(0.5)
+        rig.until(lambda name=name: rig.status(name))
         result = rig.ask(publisher, image(frame(waters[name])), results)
         assert gap(picture_of(result), Enhancer()(frame(waters[name]))) <= 1
 

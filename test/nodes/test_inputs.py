@@ -5,6 +5,7 @@ import time
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from samples import frame, image
@@ -34,10 +35,11 @@ def test_a_slow_waterfall_is_taken_raw_though_its_jpeg_comes_first(rig):
     jpeg = rig.offer("sonar/image_raw/compressed", CompressedImage)
     grey = waterfall(pings=128, samples=200)[0]
     jpeg.publish(CompressedImage(header=image(grey, 5).header, **jpeg_fields(grey, 20)))
-    rig.pause(0.05)
+    assert jpeg.wait_for_all_acked(Duration(seconds=60))
     labels = picture_of(rig.ask(raw, image(grey, 5), results))
-    rig.pause(1)
-    assert (len(results), np.array_equal(labels, Segmenter()(grey))) == (1, True)
+    rig.ask(raw, image(grey, 6), results)
+    assert [one.header.stamp.sec for one in results] == [5, 6]
+    assert np.array_equal(labels, Segmenter()(grey))
 
 
 def test_swapped_names_are_remapped_once_and_a_latched_setting_is_heard(rig, listener):
@@ -58,7 +60,7 @@ def test_diagnostics_name_a_silent_input_a_full_queue_and_a_hang(rig, listener, 
         while time.monotonic() < hang_until[0]:
             time.sleep(0.01)
 
-    worker = Worker(process, 1)
+    worker = Worker(process)
     rig.stack.callback(worker.stop)
     state = health.Health(listener, worker, segment.bundle, segment.backend, ())
     sources = {inputs.Input(listener, name, 1, worker.submit): True for name in ("bow", "keel")}

@@ -3,6 +3,8 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
+import time
 from importlib.util import find_spec
 from pathlib import Path
 from xml.etree import ElementTree
@@ -16,14 +18,27 @@ from uie_ros import Enhancer, UieError
 from uie_ros.io import topics
 from uie_ros.io.dds import CONFIG, profile_settings
 from uie_ros.io.images import write_image
-from uie_ros.io.messages import picture_of
-from uie_ros.io.parameter_files import NODES, check_settings
+from uie_ros.io.messages import picture_of, seconds_of
 from uie_ros.live.isolation import isolated_environment
+from uie_ros.live.launching import PIPELINE, argument_of, check_arguments, node_settings
+from uie_ros.parameters import NODES
 
-
-@pytest.mark.skipif(
+LAUNCH = ["ros2", "launch", "uie_ros", "auv_pipeline.launch.py"]
+PARENT = """<launch>
+  <arg name="vehicle" default="auv"/> <arg name="contast" default="1"/>
+  <set_parameter name="robot_name" value="auv"/>
+  <include file="$(find-pkg-share uie_ros)/launch/auv_pipeline.launch.py">
+    <arg name="camera" value="false"/> <arg name="sonar" value="false"/>
+    <arg name="replay" value="[{0}, {0}]"/> <arg name="subscribers" value="0"/>
+  </include>
+  <arg name="rate" default="50"/> <log message="rate is $(var rate)"/>
+</launch>"""
+needs_launch = pytest.mark.skipif(
     not (find_spec("launch_ros") and shutil.which("ros2")), reason="needs launch_ros"
 )
+
+
+@needs_launch
 def test_the_launch_file_runs_a_replay_with_the_users_settings_and_respawns(rig, tmp_path):
     write_image(tmp_path / "still.png", frame())
     settings = {
@@ -36,23 +51,72 @@ def test_the_launch_file_runs_a_replay_with_the_users_settings_and_respawns(rig,
         "namespace": rig.namespace,
         "camera_topic": "front/image_raw",
         "backend": "cpu",
+        "enhanced_topic": "clear",
+        "contrast": 0.5,
         "params_file": tmp_path / "my.yaml",
         "replay": tmp_path / "still.png",
     }
-    command = ["ros2", "launch", "uie_ros", "auv_pipeline.launch.py"]
-    results = rig.listen("front/image_enhanced")
-    with subprocess.Popen([*command, *(f"{k}:={v}" for k, v in arguments.items())]) as launch:
+    results = rig.listen("clear")
+    with subprocess.Popen([*LAUNCH, *(f"{k}:={v}" for k, v in arguments.items())]) as launch:
         try:
             rig.until(lambda: results and "sonar_node" in rig.node.get_node_names())
             children = psutil.Process(launch.pid).children()
             next(one for one in children if "enhancer_node" in " ".join(one.cmdline())).kill()
-            rig.pause(0.5)
-            count = len(results)
-            rig.until(lambda: len(results) > count)
+            killed_s = time.time() + 0.5  # launch waits a second before it starts another
+            rig.until(lambda: seconds_of(results[-1].header) > killed_s)
         finally:
             launch.send_signal(signal.SIGINT)
     assert launch.returncode == 0
-    assert gap(picture_of(results[0]), Enhancer(strength=0.5)(frame())) <= 1
+    assert gap(picture_of(results[0]), Enhancer(strength=0.5, contrast=0.5)(frame())) <= 1
+
+
+@needs_launch
+@pytest.mark.parametrize("name", ["auv_pipeline", "topside"])
+def test_launch_refuses_a_misspelt_argument(name):
+    command = [*LAUNCH[:-1], f"{name}.launch.py", "camera_topik:=/a"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, "did you mean camera_topic" in done.stdout) == (1, True)
+
+
+@needs_launch
+def test_a_parent_launch_file_keeps_its_own_configurations(tmp_path):
+    write_image(tmp_path / "still.png", frame())
+    (tmp_path / "parent.launch.xml").write_text(PARENT.format(tmp_path / "still.png"))
+    command = [*LAUNCH[:2], tmp_path / "parent.launch.xml", "vehicle:=rov"]
+    said = subprocess.check_output(command, text=True, timeout=120)
+    for words in ("rate is 50", "did you mean contrast", "finished cleanly"):
+        assert words in said
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"contast": "0.5"}, "did you mean contrast"),
+        ({"vehicle": "auv"}, "no launch argument 'vehicle'"),
+        ({"range_m": "30"}, "range_m is for sonar_node, which is not run"),
+        ({"loop": "true"}, "replay_node"),
+        ({"fixed_frame": "map"}, "rviz2"),
+        ({"port_topic": "/port"}, "sonar_node"),
+    ],
+)
+def test_an_argument_that_nothing_uses_is_refused_unless_it_may_be_a_parents(
+    monkeypatch, given, cause
+):
+    given = {"threads": "1", "sonar_topic": topics.SONAR, "launch-prefix": "gdb", **given}
+    monkeypatch.setattr(sys, "argv", ["ros2", "launch", "vehicle", LAUNCH[-1]])
+    warnings = check_arguments(f"/share/{LAUNCH[-1]}", PIPELINE, given, ["enhancer_node"])
+    assert [cause in one for one in warnings] == ([] if "vehicle" in given else [True])
+    monkeypatch.setattr(sys, "argv", LAUNCH)
+    with pytest.raises(UieError, match=cause):
+        check_arguments(f"/share/{LAUNCH[-1]}", PIPELINE, given, ["enhancer_node"])
+
+
+@pytest.mark.parametrize("node", NODES)
+def test_every_parameter_is_a_launch_argument(node):
+    wanted = {one.name: "2024" if one.default == "" else one.default for one in NODES[node]}
+    given = {argument_of(one): str(wanted[one.name]) for one in NODES[node]}
+    assert all(node in PIPELINE[name].readers for name in given)
+    assert node_settings(node, given, CONFIG / "auv_pipeline.yaml", "") == wanted
 
 
 def table_row(parameter):
@@ -104,52 +168,55 @@ def test_the_demo_leaves_a_vehicles_network_alone(tmp_path, distro):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("/auv/**: {ros__parameters: {strength: 7}}", "strength"),
-        ("/**: {ros__parameters: {rate: 0}}\n/**: {ros__parameters: {loop: on}}", "rate"),
-        ("a:\n\tb: 1", "line 2"),
-        ("/**/enhancer_node: {ros__parameters: {strength: 2}}", "enhancer_node's strength"),
-        ("auv: {sonar_node: {ros__parameters: {range_m: '7,5'}}}", "sonar_node's range_m"),
-        ("/**: {ros__parameters: {threads: -1}}", "threads"),
-        ("/**: {ros__parameters: {preview_hz: 5Hz}}", "preview_hz"),
+        ("/auv/**: {ros__parameters: {strength: 7}}", "enhancer_node's strength"),
+        ("/**: {ros__parameters: {threads: -1}}\n/**: {ros__parameters: {native: on}}", "threads"),
+        ("a:\n\tb: 1", r"my\.yaml.*line"),
+        ("auv: {enhancer_node: {ros__parameters: {contrast: '0,5'}}}", "contrast"),
         ("/**: {ros__parameters: {strength: '0.5'}}", "strength"),
         ("/**: {ros__parameters: {model: realtme}}", "no model 'realtme'"),
+        ("/**/enhancer_node:\n  ros_parameters:\n    contrast: 1\n", "line 3.*two underscores"),
+        ("/**/enhancer_node:\n  ros__parameters:\n    # contrast: 1\n", "a parameter in it"),
+        ("/**/enhancer_node: {ros__parameters: {strenght: 1}}", "did you mean strength"),
+        ("/**/enhancer_node: {ros__parameters: {preview: {hz: 1}}}", "did you mean preview_hz"),
     ],
 )
 def test_a_parameter_file_is_checked_before_launch(tmp_path, text, cause):
-    def check(path):
-        for node in NODES:
-            check_settings(node, path, "auv", {})
-
-    check(CONFIG / "auv_pipeline.yaml")
     (tmp_path / "my.yaml").write_text(text)
     with pytest.raises(UieError, match=cause):
-        check(tmp_path / "my.yaml")
+        node_settings("enhancer_node", {}, tmp_path / "my.yaml", "auv")
 
 
 def test_words_are_read_as_ros_reads_them_and_arguments_win(tmp_path):
-    values = "preview_kbit_s: 1e3, native: y, source: 2024-01-05, backend: gpu"
-    (tmp_path / "my.yaml").write_text(f"/**: {{ros__parameters: {{{values}}}}}")
-    for node in NODES:
-        check_settings(node, tmp_path / "my.yaml", "", {"backend": "cpu"})
+    path = tmp_path / "my.yaml"
+    path.write_text("/**: {ros__parameters: {native: y, source: 2024-01-05, backend: gpu}}")
+    given = {"backend": "cpu", "preview_kbit_s": "1e3", "bag_sonar": "[/a, /b]"}
+    assert node_settings("enhancer_node", given, path, "")["preview_kbit_s"] == 1000
+    assert node_settings("replay_node", given, path, "") == {"bag_sonar": ["/a", "/b"]}
     with pytest.raises(UieError, match=r"^sonar_node's backend"):
-        check_settings("sonar_node", CONFIG / "auv_pipeline.yaml", "", {"backend": "gpu"})
+        node_settings("sonar_node", {"backend": "gpu"}, CONFIG / "auv_pipeline.yaml", "")
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "/**/detectors/*: {ros__parameters: {model: yolov8.pt}}",
-        "/**/rear/enhancer_node: {ros__parameters: {strength: 7}}",
-        "/**: {ros__parameters: {source: !!str 2024, threads: 0x2, bag_sonar: [2024_01_05]}}",
-        "/**:\n  ros__parameters:\n    strength:\t0.5\t# half\n---\nb: {ros__parameters: {a: 1}}",
-    ],
-)
-def test_a_file_that_the_nodes_would_take_passes(tmp_path, text):
-    (tmp_path / "my.yaml").write_text(text)
-    for node in NODES:
-        check_settings(node, tmp_path / "my.yaml", "auv/front", {})
-    with pytest.raises(UieError, match="backend"):
-        check_settings("sonar_node", tmp_path / "my.yaml", "auv/front", {"backend": "gpu"})
+def test_a_file_that_is_shared_with_other_nodes_works_and_what_is_unread_is_named(rig, tmp_path):
+    (path := tmp_path / "my.yaml").write_text(
+        "/**/detectors/*: {ros__parameters: {model: yolov8.pt}}\n"
+        "/**/rear/enhancer_node: {ros__parameters: {strength: 7}}\n"
+        "/**/enhancer: {ros__parameters: {strength: 0.3}}\n"
+        "/**/sonar_node: {ros__parameters: {range_m: 30}}\n"
+        "/**: {ros__parameters: {mode: !!str 2024, threads: 0x2, frames: [], pid: {p: 1}}}\n"
+        "---\n/**/enhancer_node:\n  ros__parameters:\n    strength:\t0.5\t# half\n"
+    )
+    assert node_settings("enhancer_node", {}, path, "auv/front") == {}
+    node = rig.start("enhancer_node", words=["--params-file", path])
+    rig.until(rig.health)
+    log = node.log.read_text()
+    assert "does not read /**/detectors/*, /**/rear/enhancer_node, /**/enhancer: " in log
+    assert "no parameter 'mode'" in log
+
+
+def test_a_misspelt_parameter_on_the_command_line_is_refused(rig):
+    node = rig.start("enhancer_node", words=["-p", "contast:=0.5"])
+    with pytest.raises(UieError, match="did you mean contrast"):
+        rig.until(node.has_ended)
 
 
 def test_the_topside_takes_only_previews_and_contacts():

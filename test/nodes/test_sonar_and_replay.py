@@ -38,9 +38,9 @@ def test_a_busy_worker_keeps_the_newest(depth, kept):
         if number == 9:
             ended.set()
 
-    worker = Worker(process, depth)
+    worker = Worker(process)
     for number in range(10):
-        worker.submit(number)
+        worker.submit(number, depth)
         started.wait()
     go_on.set()
     ended.wait(30)

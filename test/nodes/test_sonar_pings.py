@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 from nav_msgs.msg import Odometry
-from rclpy.qos import ReliabilityPolicy
-from sensor_msgs.msg import PointCloud2
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Image, PointCloud2
 from sonar_samples import assert_found, labels_of, metres, survey, with_samples, xtf_bytes
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from uie_ros.io.messages import image_fields, picture_of
+from uie_ros.io.messages import image_fields, picture_of, seconds_of
 from uie_ros.io.navigation_messages import navigation_fields
 from uie_ros.io.xtf import XtfReader
 from uie_ros.nodes.message_types import message_of
@@ -91,7 +91,7 @@ def test_each_form_gives_every_row_and_located_contacts(rig, segment, driver_typ
             odometry.publish(message_of(Odometry, {"header": header(index), **fields}))
         for publisher, part in zip(sonar, ping.traces if len(sonar) == 2 else [ping], strict=True):
             publisher.publish(message_of(kind, {"header": header(index), **fields_of(index, part)}))
-        rig.pause(0.002)
+        rig.executor.spin_once(0)
     rig.until(lambda: len(rows) == len(PINGS) and len(points(clouds)) >= len(TARGETS) and markers)
     assert [row.header for row in rows] == [header(index) for index in range(len(PINGS))]
     assert (
@@ -110,10 +110,38 @@ def test_a_silent_side_and_a_bad_ping_on_a_best_effort_driver(rig, driver_type):
     for index, ping in enumerate(PINGS):
         fields = raw_sonar_image(index, ping.starboard) | {"samples_per_beam": 400 + (index == 9)}
         sonar.publish(message_of(kind, {"header": header(index), **fields}))
-        rig.pause(0.005)
+        rig.until(lambda index=index: index - len(rows) < 100)  # best effort has no flow control
     rig.until(lambda: len(rows) == len(PINGS) - 1 and clouds and rig.health()["dropped"] == "1")
     assert "height_m" in points(clouds)[0].dtype.names
     assert "x" not in points(clouds)[0].dtype.names
+
+
+def test_a_waterfall_evicts_no_waiting_ping(rig):
+    rig.start("sonar_node", range_m=24, queue=1)
+    rows = rig.listen("sonar/labels", depth=1000)
+    pings, waterfalls = rig.offer("sonar/pings"), rig.offer("sonar/image_raw")
+    for index in range(600):
+        pings.publish(Image(header=header(index), **image_fields(ROWS[[index % len(ROWS)]])))
+        if index % 100 == 50:
+            waterfalls.publish(Image(**image_fields(ROWS)))
+    rig.until(lambda: any(row.header == header(599) for row in rows))
+    assert len({seconds_of(row.header) for row in rows if row.height == 1}) == 600
+
+
+@pytest.mark.parametrize("topic", ["sonar/image_raw", "sonar/pings"])
+def test_contacts_found_before_anyone_listens_are_kept(rig, topic):
+    rig.start("sonar_node", range_m=24)
+    rows, sonar = rig.listen("sonar/labels", depth=1000), rig.offer(topic)
+    odometry, has_pings = rig.offer("odom", Odometry), topic == "sonar/pings"
+    for index, picture in enumerate(ROWS[:, None] if has_pings else [ROWS]):
+        fields = navigation_fields(PINGS[index])["odom"][1]
+        odometry.publish(message_of(Odometry, {"header": header(index), **fields}))
+        sonar.publish(Image(header=header(index), **image_fields(picture)))
+    rig.until(lambda: sum(row.height for row in rows) == len(ROWS))
+    latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    clouds = rig.listen("sonar/contacts", PointCloud2, latched)
+    markers = rig.listen("sonar/markers", MarkerArray, latched)
+    rig.until(lambda: len(points(clouds)) >= len(TARGETS) and (markers or not has_pings))
 
 
 def test_a_replayed_xtf_gives_the_files_own_labels_and_places(rig, segment, tmp_path):

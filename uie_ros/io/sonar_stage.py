@@ -111,8 +111,7 @@ class SonarStage:
         segmented = self._segment.examine(echoes_of(message))
         yield self._image(topics.LABELS, segmented.labels)
         yield from self._pictures(lambda: (displayed(segmented.samples), segmented.labels))
-        if self._is_wanted(topics.CONTACTS):
-            yield from self._of_contacts(segmented.contacts())
+        yield from self._of_contacts(segmented.contacts())
 
     def _drained(self, end: Callable[[], Findings]) -> list[Output]:
         found = self._line.push(self._feed.release())

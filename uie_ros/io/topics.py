@@ -21,6 +21,9 @@ TRANSPORT = re.compile(r"/(compressed|compressedDepth|ffmpeg|foxglove|h26[45])$"
 
 
 def enhanced_beside(camera_topic: str, output: str = ENHANCED) -> str:
-    """A camera's outputs are siblings of its input, as `camera_info` is."""
-    parent, slash, _ = (TRANSPORT.sub("", camera_topic) or camera_topic).rpartition("/")
-    return parent + slash + output.removeprefix("camera/")
+    """A sibling of the input, as `camera_info` is, which no other camera's output shares."""
+    parent, slash, camera = (TRANSPORT.sub("", camera_topic) or camera_topic).rpartition("/")
+    word, *transport = output.removeprefix("camera/image_").partition("/")
+    # `image_raw` has the name that the rule would give to `image`.
+    exceptions = {"image_raw": f"image_{word}", "image": f"{word}_image"}
+    return "".join([parent, slash, exceptions.get(camera, f"{camera}_{word}"), *transport])

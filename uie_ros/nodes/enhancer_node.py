@@ -1,5 +1,6 @@
 """`enhancer_node`: camera frames in, enhanced frames out."""
 
+import sys
 import time
 from typing import Any
 
@@ -29,8 +30,8 @@ MOST_PACKETS = 60
 class EnhancerNode(ProcessingNode):
     harmless_drops = (OVERTAKEN,)
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__("enhancer_node", parameters.ENHANCER_NODE, **options)
+    def __init__(self) -> None:
+        super().__init__("enhancer_node")
         output = self._output_topic(topics.ENHANCED)
         self._enhance = enhance = Enhancer(
             self.setting(parameters.MODEL),
@@ -47,22 +48,25 @@ class EnhancerNode(ProcessingNode):
             CompressedImage, output + topics.COMPRESSED, OUTPUT_DEPTH
         )
         preview = self._output_topic(topics.CAMERA_PREVIEW)
-        self.start(self._process, 1, enhance.bundle, enhance.backend, preview)
+        self.start(self._process, enhance.bundle, enhance.backend, preview)
         self._video = VideoDecoder(self.worker.drop, Header, enhance.threads)
         self._as_rgb = SteadyRgb()
         self.follow(ImageInput(self, topics.CAMERA, 1, self._receive, MOST_PACKETS))
 
     def _output_topic(self, name: str) -> str:
         source, output = map(self.resolve_topic_name, (topics.CAMERA, name))
-        if output == self.resolve_topic_name(name, only_expand=True):
+        is_chosen = any(f"{name}:=" in word for word in sys.argv)  # even if as the same name
+        if not is_chosen and output == self.resolve_topic_name(name, only_expand=True):
             output = topics.enhanced_beside(source, name)
         if output == source.removesuffix(topics.COMPRESSED):
             raise InputError(f"{output} would be both input and output: remap {name}")
         return output
 
     def _receive(self, message: Any) -> None:
-        # A video packet cannot be skipped, since the frames after it are built on it.
-        self.worker.submit(message, MOST_PACKETS if is_video_packet(message) else 1)
+        if is_video_packet(message):  # it cannot be skipped: the frames after it are built on it
+            self.worker.submit(message, MOST_PACKETS, "packet")
+        else:
+            self.worker.submit(message)
 
     def _process(self, message: Any) -> None:
         if not is_video_packet(message):

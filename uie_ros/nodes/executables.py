@@ -1,17 +1,24 @@
 """The nodes' entry points. Imports take a second, during which Ctrl-C must leave no traceback."""
 
-from contextlib import suppress
+import sys
 from functools import partial
 from importlib import import_module
 
+from uie_ros.errors import explained
 from uie_ros.nodes.interrupts import interrupt_deferred
 
 
 def execute(name: str) -> None:
-    with suppress(KeyboardInterrupt):
+    try:
         with interrupt_deferred():
             module = import_module(f"uie_ros.nodes.{name}")
         module.main()
+    except KeyboardInterrupt:
+        pass
+    except Exception as error:
+        if cause := explained(error):
+            sys.exit(f"error: {cause}")
+        raise
 
 
 enhancer_node = partial(execute, "enhancer_node")

@@ -24,7 +24,7 @@ class Preview:
         self._node = node
         qos = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
         self._publisher = node.create_publisher(CompressedImage, topic, qos)
-        self._sender = Worker(self._send, 1)
+        self._sender = Worker(self._send)
         self._sent_at, self._kilobits = -float("inf"), 0.0
 
     def is_wanted(self) -> bool:

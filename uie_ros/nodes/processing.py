@@ -25,10 +25,10 @@ class ProcessingNode(ConfiguredNode):
     harmless_drops: tuple[str, ...] = ()
 
     def start(
-        self, process: Callable[[Any], None], depth: int, bundle: Bundle, on: Backend, preview: str
+        self, process: Callable[[Any], None], bundle: Bundle, on: Backend, preview: str
     ) -> None:
         cv2.setNumThreads(thread_count(self.setting(parameters.THREADS)))
-        self.worker, self.preview = Worker(process, depth), Preview(self, preview)
+        self.worker, self.preview = Worker(process), Preview(self, preview)
         self._inputs: dict[Input, bool] = {}
         self._health = Health(self, self.worker, bundle, on, self.harmless_drops)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)

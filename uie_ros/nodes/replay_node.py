@@ -23,8 +23,8 @@ PICTURE_DEPTH, PING_DEPTH = 10, 1000
 
 
 class ReplayNode(ConfiguredNode):
-    def __init__(self, **options: Any) -> None:
-        super().__init__("replay_node", parameters.REPLAY_NODE, **options)
+    def __init__(self) -> None:
+        super().__init__("replay_node")
         sources = [Path(name).expanduser() for name in self.setting(parameters.SOURCE) if name]
         if not sources:
             raise InputError("nothing to play: set the parameter source to a bag, video or folder")

@@ -3,7 +3,8 @@
 import logging
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from tempfile import TemporaryFile
 from typing import Any
 
 import rclpy
@@ -13,18 +14,19 @@ from rcl_interfaces.msg import (
     ParameterDescriptor,
     SetParametersResult,
 )
-from rclpy.exceptions import ParameterException
 from rclpy.executors import ExternalShutdownException
+from rclpy.logging import get_logger, get_logging_directory
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions, install_signal_handlers
 
-from uie_ros.errors import InputError, UieError
+from uie_ros.errors import InputError
+from uie_ros.nodes import parameter_files
 from uie_ros.nodes.interrupts import interrupt_deferred
-from uie_ros.parameters import Parameter
+from uie_ros.parameters import NODES, Parameter
 
 
 def run(make_node: Callable[[], Node], work: Callable[[Any], None] = rclpy.spin) -> None:
-    """Run until Ctrl-C. A fault of the user's ends the process with one line."""
+    """Run until Ctrl-C."""
     node = None
     try:
         with interrupt_deferred():
@@ -34,10 +36,8 @@ def run(make_node: Callable[[], Node], work: Callable[[Any], None] = rclpy.spin)
         work(node)
     except (KeyboardInterrupt, ExternalShutdownException):
         pass
-    except (UieError, OSError) as error:
-        sys.exit(f"error: {error}")
     except Exception:
-        if rclpy.ok():  # otherwise a call was cut short by the shutdown
+        if node is None or rclpy.ok():  # otherwise a call was cut short by the shutdown
             raise
     finally:
         # At a terminal, both the terminal and launch send Ctrl-C.
@@ -48,30 +48,32 @@ def run(make_node: Callable[[], Node], work: Callable[[Any], None] = rclpy.spin)
 
 
 def _init() -> None:
+    no_log = ""
     try:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    except Exception as error:  # rclpy has no public name for these
-        cause = " ".join(str(error).split())
-        raise InputError(f"check the arguments after --ros-args: {cause}") from None
+        (folder := get_logging_directory()).mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except (OSError, RuntimeError) as error:
+        no_log = f"no log file is kept ({error}): set ROS_LOG_DIR to a folder that can be written"
+    arguments = [*sys.argv, "--ros-args", "--disable-external-lib-logs"] if no_log else None
+    try:
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    except Exception as error:
+        raise parameter_files.refusal(error) from None
+    if no_log:
+        get_logger("uie_ros").warning(no_log)
 
 
 class ConfiguredNode(Node):
-    """A node with the given parameters, whose log also takes the package's own."""
+    """A node with its declared parameters, whose log also takes the package's own."""
 
-    def __init__(self, name: str, declared: Sequence[Parameter[Any]], **options: Any) -> None:
-        super().__init__(name, **options)
-        self._declared = {parameter.name: parameter for parameter in declared}
-        for parameter in declared:
-            try:
-                self.declare_parameter(parameter.name, parameter.default, _describe(parameter))
-            except ParameterException as error:
-                raise InputError(f"{parameter.name} must be {parameter.allowed}") from error
-            self.setting(parameter)
-        # Only a warning: a `/**` section may hold other nodes' parameters.
-        for name in self._parameter_overrides.keys() - self._parameters.keys():
-            if "." not in name:
-                known = ", ".join(self._declared)
-                self.get_logger().warning(f"there is no parameter '{name}': choose from {known}")
+    def __init__(self, name: str) -> None:
+        warnings = parameter_files.check(name, sys.argv, {})
+        super().__init__(name)
+        self._declared = {parameter.name: parameter for parameter in NODES[name]}
+        for parameter in NODES[name]:
+            self.declare_parameter(parameter.name, parameter.default, _describe(parameter))
+        for warning in warnings:
+            self.get_logger().warning(warning)
         self.add_on_set_parameters_callback(self._check_changes)
         self._log_handler = _LogHandler(self.get_logger())
         logging.getLogger("uie_ros").addHandler(self._log_handler)

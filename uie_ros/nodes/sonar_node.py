@@ -25,8 +25,8 @@ KEPT_ROWS = 1000  # for a subscriber that lags
 
 
 class SonarNode(ProcessingNode):
-    def __init__(self, **options: Any) -> None:
-        super().__init__("sonar_node", parameters.SONAR_NODE, **options)
+    def __init__(self) -> None:
+        super().__init__("sonar_node")
         segment = Segmenter(
             self.setting(parameters.METHOD),
             self.setting(parameters.SONAR_MODEL),
@@ -56,9 +56,7 @@ class SonarNode(ProcessingNode):
             topic: self.create_publisher(message_class(kind), topic, qos.get(topic, self._queue))
             for topic, kind in OUTPUT_TYPES.items()
         }
-        self.start(
-            self._process, self._queue, segment.bundle, segment.backend, topics.SONAR_PREVIEW
-        )
+        self.start(self._process, segment.bundle, segment.backend, topics.SONAR_PREVIEW)
         for topic in topics.NAVIGATION:
             take = partial(self._stage.navigation.take, topic)
             source = Input(self, topic, MOST_PINGS, take, is_sporadic=topic in SPORADIC)
@@ -73,7 +71,7 @@ class SonarNode(ProcessingNode):
         return is_previewed or self._outputs[topic].get_subscription_count() > 0
 
     def _receive(self, topic: str, depth: int, message: Any) -> None:
-        self.worker.submit((topic, message, time.monotonic()), depth)
+        self.worker.submit((topic, message, time.monotonic()), depth, topic)
 
     def look(self) -> None:
         super().look()

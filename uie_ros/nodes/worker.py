@@ -8,7 +8,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from typing import Any
 
-from uie_ros.errors import UieError
+from uie_ros.errors import explained
 
 OVERTAKEN = "overtaken by newer input"
 MOST_CAUSES = 32
@@ -17,15 +17,15 @@ logger = logging.getLogger(__name__)
 
 
 class Worker:
-    """When the queue is full the oldest message goes. No message can end the thread."""
+    """When too many of a kind wait, the oldest of that kind goes. No message can end the thread."""
 
-    def __init__(self, process: Callable[[Any], None], depth: int) -> None:
+    def __init__(self, process: Callable[[Any], None]) -> None:
         self.received = self.processed = 0
         self.busy_s = self.latency_s = 0.0  # totals; the latter from each arrival
         self._busy_since: float | None = None
         self._process = process
         self._queue: deque[Any] = deque()
-        self._depth = depth
+        self._waiting: Counter[str] = Counter()
         self._chore: Callable[[], None] | None = None
         self._drops: Counter[str] = Counter()
         self._changed = threading.Condition()
@@ -33,14 +33,14 @@ class Worker:
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
-    def submit(self, message: Any, depth: int = 0) -> None:
-        """`depth` takes the place of the usual one, for small messages."""
+    def submit(self, message: Any, depth: int = 1, kind: str = "") -> None:
         with self._changed:
             self.received += 1
-            while len(self._queue) >= (depth or self._depth):
-                self._queue.popleft()
+            if self._waiting[kind] >= depth:
+                self._take(next(at for at, job in enumerate(self._queue) if job[0] == kind))
                 self.drop(OVERTAKEN)
-            self._queue.append((message, time.monotonic()))
+            self._queue.append((kind, message, time.monotonic()))
+            self._waiting[kind] += 1
             self._changed.notify()
 
     def when_idle(self, chore: Callable[[], None]) -> None:
@@ -66,6 +66,12 @@ class Worker:
             self._changed.notify()
         self._thread.join()
 
+    def _take(self, index: int) -> tuple[Any, float]:
+        kind, message, arrived = self._queue[index]
+        del self._queue[index]
+        self._waiting[kind] -= 1
+        return message, arrived
+
     def _run(self) -> None:
         while True:
             with self._changed:
@@ -73,12 +79,12 @@ class Worker:
                 if self._stopping:
                     return
                 chore, self._chore = None if self._queue else self._chore, None
-                message, arrived = (None, 0.0) if chore else self._queue.popleft()
+                message, arrived = (None, 0.0) if chore else self._take(0)
             started = self._busy_since = time.monotonic()
             try:
                 chore() if chore else self._process(message)
             except Exception as error:
-                self.drop(str(error) if isinstance(error, UieError) else repr(error))
+                self.drop(explained(error) or repr(error))
             else:
                 if not chore:
                     self.busy_s += time.monotonic() - started
