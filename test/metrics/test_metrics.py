@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import frame, noise
 from scipy import ndimage, stats
-from skimage.metrics import structural_similarity
 
 from uie_ros import UieError, metrics
 from uie_ros.io.images import list_images, read_rgb
@@ -51,11 +50,11 @@ def test_uiqm_is_the_plain_loops(rgb):
     assert metrics.uiqm(rgb) == pytest.approx(plain_uiqm(rgb), abs=1e-5)
 
 
-@given(pictures, st.sampled_from([0, 5, 100]))
-def test_ssim_is_scikit_images(rgb, deviation):
-    other = noise(rgb.shape, rgb, deviation)
-    expected = structural_similarity(rgb, other, channel_axis=2)
-    assert metrics.ssim(rgb, other) == pytest.approx(expected, abs=1e-9)
+def test_psnr_ssim_and_iou_by_hand():
+    dark, light = (np.full((8, 8, 3), level, np.uint8) for level in (100, 110))
+    assert metrics.psnr(dark, light) == pytest.approx(20 * np.log10(25.5))
+    assert metrics.ssim(dark, light) == pytest.approx((22000 + 6.5025) / (22100 + 6.5025))
+    assert metrics.iou(np.array([255, 255, 0], np.uint8), np.array([False, True, True])) == 1 / 3
 
 
 @pytest.mark.parametrize(
@@ -116,6 +115,19 @@ def test_kappa_and_accuracy_by_hand_without_unscored_pixels():
         (lambda: metrics.uiqm(frame()[:9]), "10x10"),
         (lambda: metrics.ssim(frame(), frame()[1:]), "one size"),
         (lambda: metrics.kappa(np.zeros(3), np.zeros(4)), "one size"),
+        (lambda: metrics.psnr(frame() / 255, frame() / 255 + 0.05), "uint8"),
+        (lambda: metrics.psnr(frame(), frame()[1:]), "one size"),
+        (lambda: metrics.psnr(frame()[:0], frame()[:0]), "1x1"),
+        (lambda: metrics.flicker([frame(), frame()]), "three frames"),
+        (lambda: metrics.flicker([frame() * np.nan] * 3), "uint8"),
+        (lambda: metrics.flicker(None), "sequence"),
+        (lambda: metrics.feature_matches(frame()[..., 0], frame()), "H x W x 3"),
+        (lambda: metrics.feature_matches(frame()[:1], frame()[:1]), "2x2"),
+        (lambda: metrics.iou(np.ones((3, 1), bool), np.ones((1, 3), bool)), "one size"),
+        (lambda: metrics.iou(np.arange(3), np.arange(3)), "one class"),
+        (lambda: metrics.accuracy(np.full(3, 0.9), np.zeros(3)), "whole numbers"),
+        (lambda: metrics.kappa(np.full(3, np.nan), np.zeros(3)), "whole numbers"),
+        (lambda: metrics.kappa([0], [0]), "NumPy array"),
         (lambda: metrics.niqe(frame(), __file__), "modelparameters"),
     ],
 )

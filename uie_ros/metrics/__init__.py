@@ -1,15 +1,11 @@
 """Measures of pictures (RGB uint8), of videos, and of label masks."""
 
-from uie_ros.metrics.agreement import accuracy, kappa
-from uie_ros.metrics.entropy import entropy
-from uie_ros.metrics.feature_matches import feature_matches
-from uie_ros.metrics.flicker import flicker
-from uie_ros.metrics.iou import iou
+from uie_ros.metrics.masks import accuracy, iou, kappa
 from uie_ros.metrics.niqe import niqe
-from uie_ros.metrics.psnr import psnr
-from uie_ros.metrics.ssim import ssim
+from uie_ros.metrics.pictures import entropy, psnr, ssim
 from uie_ros.metrics.uciqe import uciqe
 from uie_ros.metrics.uiqm import uicm, uiconm, uiqm, uism
+from uie_ros.metrics.video import feature_matches, flicker
 
 __all__ = [
     "accuracy",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
-from uie_ros.metrics.pictures import Picture, checked, fast_kernel
+from uie_ros.metrics.checks import Picture, checked, fast_kernel
 
 Reals = NDArray[np.float64]
 

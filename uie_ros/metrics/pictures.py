@@ -1,31 +1,29 @@
-"""What the measures of pictures share."""
+"""The classical measures of a picture: against a reference, and of its information."""
 
+import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from uie_ros.errors import InputError
-from uie_ros.kernels import kernel
+from uie_ros.metrics.checks import Picture, checked, checked_pair
 
-Picture = NDArray[np.uint8]
-
-fast_kernel = kernel(nogil=True, fastmath=True, error_model="numpy")
+SSIM_WINDOW = 7
 
 
-def checked(rgb: Picture, measure: str, least_side: int = 1) -> Picture:
-    """C-contiguous and read-only, so that each kernel is compiled once."""
-    if not isinstance(rgb, np.ndarray) or rgb.dtype != np.uint8 or rgb.shape[2:] != (3,):
-        raise InputError(f"{measure} takes an H x W x 3 uint8 RGB array")
-    if min(rgb.shape[:2]) < least_side:
-        raise InputError(f"{measure} needs a picture of {least_side}x{least_side} pixels or more")
-    view = np.ascontiguousarray(rgb).view()
-    view.flags.writeable = False
-    return view
+def psnr(picture: Picture, reference: Picture) -> float:
+    """In dB, over all three channels. Equal pictures give OpenCV's ceiling of 361."""
+    return cv2.PSNR(*checked_pair(picture, reference, "PSNR"))
 
 
-def checked_pair(
-    picture: Picture, reference: Picture, measure: str, least_side: int = 1
-) -> tuple[Picture, Picture]:
-    first, second = (checked(one, measure, least_side) for one in (picture, reference))
-    if first.shape != second.shape:
-        raise InputError(f"{measure} needs one size, not {first.shape} and {second.shape}")
-    return first, second
+def ssim(picture: Picture, reference: Picture) -> float:
+    """Structural similarity, as the mean over the three channels."""
+    from skimage.metrics import structural_similarity
+
+    pair = checked_pair(picture, reference, "SSIM", SSIM_WINDOW)
+    return float(structural_similarity(*pair, channel_axis=2))
+
+
+def entropy(rgb: Picture) -> float:
+    """Of the BT.601 grey levels, in bits: 0 to 8."""
+    grey = cv2.cvtColor(checked(rgb, "entropy"), cv2.COLOR_RGB2GRAY)
+    counts = cv2.calcHist([grey], [0], None, [256], [0, 256]).astype(float)
+    shares = counts[counts > 0] / counts.sum()
+    return float(shares @ np.log2(1 / shares))

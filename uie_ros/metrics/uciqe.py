@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from uie_ros.metrics.pictures import Picture, checked, fast_kernel
+from uie_ros.metrics.checks import Picture, checked, fast_kernel
 
 
 def uciqe(rgb: Picture) -> float:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from uie_ros.metrics.pictures import Picture, checked, fast_kernel
+from uie_ros.metrics.checks import Picture, checked, fast_kernel
 
 BLOCK = 10
 TRIMMED = 0.1  # from each end
