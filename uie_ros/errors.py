@@ -1,5 +1,25 @@
 """The errors that users see. Each message names the cause and, where there is one, the fix."""
 
+import re
+import traceback
+
+TRAINING = ("torch", "accelerate", "onnx", "safetensors", "tensorboard")
+REMEDIES = {
+    **dict.fromkeys(TRAINING, "install the extra [train]"),
+    **dict.fromkeys(("dask", "distributed"), "pip install 'dask[distributed]'"),
+    **dict.fromkeys(
+        ("rosbags", "mcap", "zstandard", "lz4"), "bags need pip install rosbags mcap zstandard lz4"
+    ),
+    **dict.fromkeys(("rclpy", "diagnostic_msgs"), "source ROS 2, or install the extra [ros]"),
+    "skfuzzy": "pip install scikit-fuzzy",
+    "skimage": "pip install scikit-image",
+    "PIL": "pip install pillow",
+    "yaml": "pip install pyyaml",
+    "coverage": "pip install 'coverage>=7'",
+    "cv2": "on a vehicle, use apt's python3-opencv with 'numpy<2'; elsewhere, pip install "
+    "--force-reinstall opencv-python-headless",
+}
+
 
 class UieError(Exception):
     """Base of every error that this package raises on purpose."""
@@ -15,3 +35,26 @@ class BundleError(UieError):
 
 class BackendError(UieError):
     """A backend that cannot run on this machine, or gives wrong results on it."""
+
+
+def explained(error: BaseException) -> str | None:
+    """The cause in a line, if it lies with the input or the machine. None for a bug of ours."""
+    if isinstance(error, UieError):
+        return str(error)
+    if isinstance(error, ModuleNotFoundError):
+        library = (error.name or "").partition(".")[0]
+        return f"{library} is missing: {REMEDIES.get(library, f'pip install {library}')}"
+    if library := _library_being_imported(error):
+        text = " ".join(str(error).split())
+        culprit = next((word for word in re.findall(r"\w+", text) if word in REMEDIES), library)
+        remedy = REMEDIES.get(culprit, f"pip install --force-reinstall {culprit}")
+        return f"{library} is installed but does not load ({text}): {remedy}"
+    return str(error) if isinstance(error, OSError) else None
+
+
+def _library_being_imported(error: BaseException) -> str:
+    if getattr(error, "strerror", None):  # such as a full disk, which is not the library's fault
+        return ""
+    lines = (frame.line or "" for frame in traceback.extract_tb(error.__traceback__))
+    imports = (re.match(r"(?:from|import) (?!uie_ros)(\w+)", line) for line in lines)
+    return next((found[1] for found in imports if found), "")

@@ -8,6 +8,8 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
+from uie_ros.interrupts import undone_on_abort
+
 
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[int, int | None], None]]:
@@ -15,7 +17,7 @@ def progress(title: str) -> Iterator[Callable[[int, int | None], None]]:
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-    with bar:
+    with bar, undone_on_abort(bar.stop):  # which shows the cursor again
         task = bar.add_task(title, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 

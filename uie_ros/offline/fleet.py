@@ -1,16 +1,16 @@
 """Many bags at once, on Dask. Each fails alone."""
 
-import logging
-import tempfile
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 from typing import Any, NamedTuple
 
-from uie_ros.errors import InputError, UieError
-from uie_ros.io.atomic import staged
+from uie_ros.errors import InputError, UieError, explained
+from uie_ros.io.atomic import scratch_folder, staged
 from uie_ros.io.bags.files import STORAGE_NAME
 from uie_ros.offline.bag_outputs import check_bag_output, is_done
 from uie_ros.offline.process import Outcome, process_bag
@@ -19,6 +19,19 @@ from uie_ros.runtime.bundle import open_bundle, shipped_names
 from uie_ros.runtime.threads import thread_count
 
 CONNECT_S = 10
+# In a session of its own it misses the terminal's Ctrl-C, which each worker would report. It ends
+# when its input closes, and so with this process, however that ends.
+LOCAL_CLUSTER = """
+import os, signal, sys, threading
+threading.Thread(target=lambda: (os.read(0, 1), os.killpg(0, signal.SIGTERM)), daemon=True).start()
+from distributed import LocalCluster
+cluster = LocalCluster(
+    n_workers=int(sys.argv[1]), threads_per_worker=1, memory_limit=0, local_directory=sys.argv[2],
+    host="127.0.0.1", dashboard_address=None, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+)
+print(cluster.scheduler_address, flush=True)
+signal.pause()
+"""
 
 
 class Result(NamedTuple):
@@ -59,16 +72,13 @@ def process_many(
 def _run(
     jobs: dict[Path, Path], folder: Path, settings: Settings, workers: int, scheduler: str | None
 ) -> Iterator[Result]:
-    from distributed import as_completed
-
     workers = min(workers or thread_count(), len(jobs))
     threads = max(thread_count() // workers, 1) if scheduler is None else 1
-    with ExitStack() as afterwards, ExitStack() as stack:
-        client = _client(stack, workers, scheduler)
-        folder.mkdir(parents=True, exist_ok=True)
-        # Workers write here, so that one that is killed leaves nothing behind.
-        scratch = tempfile.TemporaryDirectory("", ".uie-", folder, ignore_cleanup_errors=True)
-        drafts = Path(afterwards.enter_context(scratch)).absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    # Workers write to `drafts`, so that one that is killed leaves nothing behind.
+    with scratch_folder(folder) as drafts, _client(workers, scheduler) as client:
+        from distributed import as_completed
+
         futures = {
             client.submit(
                 _job, source.absolute(), drafts / output.name, settings, threads, pure=False
@@ -94,28 +104,27 @@ def _job(source: Path, output: Path, settings: Settings, threads: int) -> Outcom
     """An error is returned, since Dask would log a raised one with its traceback."""
     try:
         return process_bag(source, output, settings, overwrite=True, threads=threads)
-    except (UieError, OSError) as error:
-        return str(error)
+    except Exception as error:
+        return explained(error) or f"{source}: {error!r}"
 
 
-def _client(stack: ExitStack, workers: int, scheduler: str | None) -> Any:
-    from distributed import Client, LocalCluster
+@contextmanager
+def _client(workers: int, scheduler: str | None) -> Iterator[Any]:
+    with ExitStack() as stack:
+        if scheduler is None:
+            scratch = stack.enter_context(scratch_folder())
+            command = [sys.executable, "-c", LOCAL_CLUSTER, str(workers), str(scratch)]
+            pipes: dict[str, Any] = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL}
+            cluster: Any = stack.enter_context(Popen(command, start_new_session=True, **pipes))
+        from distributed import Client
 
-    if scheduler is not None:
+        if not (address := scheduler or cluster.stdout.readline().decode().strip()):
+            raise UieError("Dask's local cluster did not start: process the bags one by one")
         try:
-            return stack.enter_context(Client(scheduler, timeout=CONNECT_S))
+            client = stack.enter_context(Client(address, timeout=CONNECT_S))
         except (OSError, ValueError) as error:
-            raise InputError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
-    cluster = LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        memory_limit=0,
-        silence_logs=logging.CRITICAL,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # its status pages are always on
-    )
-    return stack.enter_context(Client(stack.enter_context(cluster)))
+            raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        yield client
 
 
 def _portable(settings: Settings) -> Settings:

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from uie_ros.runtime.bundle import GRAPH, Arrays, Bundle
 
+onnxruntime.disable_telemetry_events()  # for a program that imported it before this package
+
 
 class CpuRunner:
     def __init__(self, bundle: Bundle, threads: int = 1) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
@@ -46,8 +46,9 @@ class Checkpoint:
 
     def save(self, state: State) -> None:
         notes = {"step": state.step, "seconds": state.seconds, "run": json.dumps(self.run)}
+        data = save(state.tensors, {name: str(note) for name, note in notes.items()})
         with staged(self.path) as draft:
-            save_file(state.tensors, draft, {name: str(note) for name, note in notes.items()})
+            draft.write_bytes(data)
 
     def load(self) -> State | None:
         if not (notes := _notes(self.path)):
