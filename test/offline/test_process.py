@@ -22,19 +22,24 @@ from bag_samples import (
     raw,
     record,
     scene,
+    side_scan,
     storage_of,
     video_packets,
 )
 from distributed import LocalCluster
 from rclpy.serialization import deserialize_message
+from rosbags.convert.converter import default_message
 from rosbags.typesys import get_types_from_msg
 from samples import gap
 from sensor_msgs.msg import Image
 
 from uie_ros import Enhancer, UieError
 from uie_ros.io.messages import picture_of, seconds_of
+from uie_ros.io.navigation_messages import Navigation
+from uie_ros.offline.bag_outputs import is_done
 from uie_ros.offline.process import process_bag
 from uie_ros.offline.settings import Settings
+from uie_ros.sonar.navigation import Mounting
 
 
 def serialised(path):
@@ -98,13 +103,13 @@ def test_each_camera_gets_a_topic_of_its_own_and_of_its_kind(tmp_path):
     messages.append(("/down/image/compressed", 6, packed(scene(0))))
     outcome = process_bag(record(tmp_path / "in", messages), tmp_path / "out")
     assert outcome.added == {
-        "/bow/image_enhanced/compressed": 6,
+        "/bow/enhanced_image/compressed": 6,
         "/left_enhanced": 1,
         "/right_enhanced": 1,
         "/aft/image_enhanced_2": 1,
-        "/down/image_enhanced/compressed": 1,
+        "/down/enhanced_image/compressed": 1,
     }
-    _, _, last = contents(tmp_path / "out")["/bow/image_enhanced/compressed"][-1]
+    _, _, last = contents(tmp_path / "out")["/bow/enhanced_image/compressed"][-1]
     assert (seconds_of(last.header), picture_of(last).shape) == (seconds_of(header(5)), (64, 96, 3))
 
 
@@ -214,7 +219,7 @@ def test_raw_and_compressed_give_one_picture(data, tmp_path, figure):
         process_bag(data / f"bags/{name}.bag", tmp_path / name)
     plain, jpeg = contents(tmp_path / "raw"), contents(tmp_path / "compressed")
     for camera in ("frontleft", "hand_color", "hand_mono"):
-        topic = f"/spot/camera/{camera}/image_enhanced"
+        topic = f"/spot/camera/{camera}/enhanced_image"
         first, second = (
             picture_of(plain[topic][0][2]),
             picture_of(jpeg[f"{topic}/compressed"][0][2]),
@@ -228,3 +233,65 @@ def test_a_name_in_another_encoding_is_printed(uie, tmp_path):
     source = record(tmp_path / "in", dive(1))
     result = uie("process", source, "-o", os.fsdecode(b"pl\xe9ge"), env=strict)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_bag_that_is_not_ours_is_never_replaced(tmp_path):
+    source, other = (record(tmp_path / name, dive(2)) for name in ("in", "other dive"))
+    with pytest.raises(UieError, match="did not write"):
+        process_bag(source, other, overwrite=True)
+    assert contents(other).keys() == {"/cam/image_raw", "/log"}
+
+
+def test_only_a_whole_output_of_the_same_content_is_done(tmp_path):
+    first, second = (
+        record(tmp_path / f"day{day}/a", [("/cam", n, raw(scene(day + n))) for n in range(9)])
+        for day in (1, 2)
+    )
+    assert storage_of(first).stat().st_size == storage_of(second).stat().st_size
+    process_bag(first, output := tmp_path / "out")
+    moved = shutil.copytree(first, tmp_path / "moved", copy_function=shutil.copyfile)
+    assert [is_done(output, one, Settings()) for one in (moved, second)] == [True, False]
+    cut(storage_of(output))
+    assert not is_done(output, first, Settings())
+
+
+@pytest.mark.parametrize(
+    ("raw_frames", "copy_is_grey", "output"),
+    [(11, True, ""), (3, True, ""), (11, False, ""), (3, False, "/compressed")],
+)
+def test_of_two_forms_the_better_is_taken(tmp_path, raw_frames, copy_is_grey, output):
+    copy = scene(0)[..., 1] if copy_is_grey else scene(0)
+    messages = [("/c/image_raw/compressed", n, packed(copy, n)) for n in range(12)]
+    messages += [("/c/image_raw", n, raw(scene(0), n)) for n in range(raw_frames)]
+    outcome = process_bag(record(tmp_path / "in", messages), tmp_path / "out")
+    assert list(outcome.added) == [f"/c/image_enhanced{output}"]
+    assert ("fewer messages" in " ".join(outcome.problems)) == (not output)
+
+
+@pytest.mark.parametrize("stamped", ["when taken", "when sent"])
+def test_b_frames_come_out_in_order(tmp_path, stamped):
+    pictures = [scene(0) // 4 + 12 * index for index in range(12)]
+    packets = video_packets(pictures, bf="3", b_strategy="0", sc_threshold="0")
+    assert packets != sorted(packets)
+    messages = [
+        ("/c/image_raw", at, packed(data, taken if stamped == "when taken" else at, "h264"))
+        for at, (taken, data) in enumerate(packets)
+    ]
+    process_bag(record(tmp_path / "in", messages), tmp_path / "out", Settings(strength=0))
+    results = [row[2] for row in contents(tmp_path / "out")["/c/image_enhanced/compressed"]]
+    assert [one.header for one in results] == [header(index) for index in range(12)]
+    levels = [picture_of(one).mean() for one in results]
+    assert levels == pytest.approx([one.mean() for one in pictures], abs=3)
+
+
+def test_a_dvl_is_an_altimeter(tmp_path):
+    fields = "std_msgs/Header header\nfloat64 altitude\nfloat64[4] range"
+    ROS2.register(get_types_from_msg(fields, "marine_acoustic_msgs/msg/Dvl"))
+    dvl = default_message(ROS2, "marine_acoustic_msgs/msg/Dvl")
+    dvl.header, dvl.altitude, dvl.range[:] = header(0), 6.0, 7.0
+    source = record(tmp_path / "in", [("/dvl", 0, dvl), *side_scan()])
+    outcome = process_bag(source, tmp_path / "out")
+    assert (outcome.sonars[0]["altitude"], outcome.added["/sonar/labels"]) == ("/dvl", 140)
+    navigation = Navigation("auto", Mounting())
+    navigation.take("altitude", dvl)
+    assert navigation.altitude_m(seconds_of(dvl.header)) == 6

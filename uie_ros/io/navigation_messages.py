@@ -37,12 +37,13 @@ class Navigation:
         }[topic]
         try:
             track, values = read(message)
-        except (AttributeError, TypeError):
+            is_valid = values and all(map(math.isfinite, values))
+        except (AttributeError, TypeError, ValueError):
             if topic not in self._unreadable:
                 logger.warning("%s is ignored: it carries %s", topic, type(message).__name__)
             self._unreadable.add(topic)
             return
-        if values and all(map(math.isfinite, values)):
+        if is_valid:
             track.add(time_s, values)
 
     def altitude_m(self, time_s: float) -> float | None:
@@ -93,8 +94,8 @@ class Navigation:
 
     def _of_altimeter(self, message: Any) -> tuple[Track, list[float]]:
         """A Range, a DVL's message, or a bare number. A lost bottom is kept as 0."""
-        name = next((name for name in ("range", "altitude") if hasattr(message, name)), "data")
-        metres = getattr(message, name)
+        name = next((name for name in ("altitude", "range") if hasattr(message, name)), "data")
+        metres = float(getattr(message, name))
         is_valid = 0 < metres < (getattr(message, "max_range", 0) or math.inf)
         return self._altitudes, [metres if is_valid else 0]
 

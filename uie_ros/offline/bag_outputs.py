@@ -1,36 +1,64 @@
 """Whether a processed bag may be written, or has been already."""
 
 import json
+import zlib
+from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
 from uie_ros.errors import InputError
+from uie_ros.io.bags.bag import Bag
 from uie_ros.io.bags.files import METADATA, STORAGE_NAME, read_metadata, storage_files
 from uie_ros.offline.settings import Settings
 from uie_ros.runtime.bundle import open_bundle
 
 ORIGIN = "uie_ros"  # the key in a bag's custom_data
+ORIGIN_FORMAT = 1
 
 
 def origin_of(source: Path, settings: Settings) -> str:
-    """What an output is made from. Paths are left out, so that both may move."""
-    files = {file.name: file.stat().st_size for file in storage_files(source)[0]}
+    """What an output is made from, by content: two dives' files can agree in name and size."""
+    parts = storage_files(source)[0]
+    logs = [log for part in parts if (log := part.with_name(f"{part.name}-wal")).is_file()]
+    definitions = [file for one in settings.msg_folders for file in sorted(one.rglob("*.msg"))]
     facts = asdict(settings) | {
         "model": open_bundle(settings.model, "camera").digest[:12],
         "sonar_model": open_bundle(settings.sonar_model, "sonar").digest[:12],
-        "msg_folders": len(settings.msg_folders),
+        "msg_folders": _checksums(definitions),
     }
-    return json.dumps({"files": files, **facts})
+    return json.dumps({"format": ORIGIN_FORMAT, "files": _checksums(parts + logs), **facts})
+
+
+def _checksums(files: Iterable[Path]) -> list[str]:
+    sums = []
+    for path in files:
+        checksum = 0
+        with path.open("rb") as file:
+            while piece := file.read(2**20):
+                checksum = zlib.crc32(piece, checksum)
+            sums.append(f"{file.tell()}:{checksum:08x}")
+    return sums
+
+
+def _recorded_origin(output: Path) -> str | None:
+    notes = read_metadata(output).get("custom_data")
+    return notes.get(ORIGIN) if isinstance(notes, dict) else None
 
 
 def is_done(output: Path, source: Path, settings: Settings) -> bool:
-    notes = read_metadata(output).get("custom_data") or {}
-    is_ours = ORIGIN in notes and output.resolve() != source.resolve()
-    return is_ours and notes[ORIGIN] == origin_of(source, settings) and not storage_files(output)[1]
+    """Whether the output was made from this source in this way, and is still whole."""
+    if not (origin := _recorded_origin(output)) or origin != origin_of(source, settings):
+        return False
+    try:
+        with closing(Bag(output)) as bag:
+            return not bag.problems()
+    except InputError:
+        return False
 
 
 def check_bag_output(output: Path, source: Path, *, overwrite: bool) -> None:
-    """A bag is a folder, and no other kind of folder is ever replaced."""
+    """A bag is a folder, and only one that `uie process` wrote is ever replaced."""
     if STORAGE_NAME.fullmatch(output.name) and output.suffix != ".bag":
         raise InputError(
             f"a ROS 2 bag is a folder: leave {output.suffix} off {output}, and see --storage"
@@ -44,6 +72,8 @@ def check_bag_output(output: Path, source: Path, *, overwrite: bool) -> None:
         return
     if not names or not (output / METADATA).is_file() or not all(map(_belongs, names)):
         raise InputError(f"{output} exists and is not just a ROS 2 bag: name a new folder")
+    if not _recorded_origin(output):
+        raise InputError(f"{output} is a bag that `uie process` did not write: name a new folder")
     if not overwrite:
         raise InputError(f"{output} exists: choose another output, or pass --overwrite")
 

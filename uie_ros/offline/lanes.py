@@ -13,8 +13,8 @@ class Lanes:
     def __init__(self, codecs: int) -> None:
         self.decoding, self.encoding = (ThreadPoolExecutor(codecs) for _ in range(2))
         # One thread each, which keeps their work in order.
-        self.video, self.camera, self.sonar, self.writing = (
-            ThreadPoolExecutor(1) for _ in range(4)
+        self.video, self.camera, self.sonar, self.writing, self.checking = (
+            ThreadPoolExecutor(1) for _ in range(5)
         )
 
     def close(self) -> None:

@@ -52,11 +52,11 @@ def process_bag(
         roles = find_roles(bag, settings.cameras, settings.sonars)
         if not roles.cameras and not roles.sonars:
             raise refusal(bag, roles)
-        notes = {ORIGIN: origin_of(source, settings)}
         lanes = Lanes(codecs := min(thread_count(threads), MOST_CODECS))
         stages = list(_stages(bag, roles, settings, lanes))
-        writer = stack.enter_context(write_bag(output, settings.storage, bag.is_compressed, notes))
+        writer = stack.enter_context(write_bag(output, settings.storage, bag.is_compressed))
         stack.callback(lanes.close)  # before the writer
+        origin = lanes.checking.submit(origin_of, source, settings)
         for topic in bag.topics:
             if topic.type.is_ros:
                 writer.declare(topic)
@@ -65,6 +65,7 @@ def process_bag(
         added = {name: number for name, number in written.items() if name not in own}
         if not added:
             raise refusal(bag, roles, "gave no results")
+        writer.set_custom_data(ORIGIN, origin.result())
         return Outcome(
             written.total() - sum(added.values()),
             added,
@@ -74,14 +75,9 @@ def process_bag(
 
 
 def _stages(bag: Bag, roles: Roles, settings: Settings, lanes: Lanes) -> Iterator[Stage]:
-    bases = [without_transport(name) for name in roles.cameras]
     taken = {without_transport(topic.name) for topic in bag.topics}
-    siblings = Counter(map(enhanced_beside, bases))
-    for topic, base in zip(roles.cameras, bases, strict=True):
-        wanted = (
-            enhanced_beside(base) if siblings[enhanced_beside(base)] == 1 else f"{base}_enhanced"
-        )
-        taken.add(output := _unused(wanted, taken))
+    for topic in roles.cameras:
+        taken.add(output := _unused(enhanced_beside(topic), taken))
         yield CameraLane(bag, topic, output, settings.enhancer(1), settings.jpeg_quality, lanes)
     leaves = tuple(name.removeprefix("sonar") for name in OUTPUT_TYPES)
     taken = {name.rpartition("/")[0] for name in taken if name.endswith(leaves)}

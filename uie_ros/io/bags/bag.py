@@ -3,16 +3,16 @@
 import heapq
 import logging
 import re
-import tempfile
 import threading
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from uie_ros.errors import InputError
+from uie_ros.io.atomic import scratch_folder
 from uie_ros.io.bags import mcap_storage, ros1_storage, sqlite_storage
 from uie_ros.io.bags.files import read_metadata, storage_files
 from uie_ros.io.bags.storage import Storage
@@ -63,7 +63,7 @@ class Bag:
     def __init__(self, path: Path, folders: Sequence[Path] = ()) -> None:
         self.path = path
         files, self._notes = storage_files(path)
-        self._scratch = tempfile.TemporaryDirectory(prefix="uie-")
+        self._scratch = ExitStack()
         self._skipped: dict[tuple[str, str], tuple[int, str]] = {}
         self._counting = threading.Lock()
         self._parts: list[tuple[Storage, dict[int, Topic]]] = []
@@ -92,7 +92,7 @@ class Bag:
             self._notes.append(f"{self.count} of the {declared} messages in its metadata are there")
 
     def close(self) -> None:
-        self._scratch.cleanup()
+        self._scratch.close()
 
     def count_on(self, name: str) -> int:
         return sum(topic.count for topic in self.topics if topic.name == name)
@@ -161,8 +161,9 @@ class Bag:
     def _storages(self, files: list[Path]) -> Iterator[Storage]:
         for file in files:
             is_archive = _start_of(file).startswith(ZSTD_MAGIC)
-            plain = Path(self._scratch.name, file.stem) if is_archive else file
+            plain = file
             if is_archive:
+                plain = self._scratch.enter_context(scratch_folder()) / file.stem
                 unpack_file(file, plain)
             start = _start_of(plain)
             kind = next((kind for magic, kind in STORAGES.items() if start.startswith(magic)), None)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from uie_ros.errors import InputError
 from uie_ros.io import topics
 from uie_ros.io.bags.bag import Bag, Topic
-from uie_ros.io.bags.frames import camera_frames, holds_pictures
+from uie_ros.io.bags.frames import IMAGE, camera_frames, holds_pictures
 from uie_ros.io.bags.sonar_topics import (
     INPUTS,
     SONAR_NAME,
@@ -24,9 +24,10 @@ CAMERA_UNDER_SONAR = re.compile(
 )
 DEPTH_NAME = re.compile(r"[/_](depth|disparity)(?!.*(cam|colou?r/|rgb))|depth_to_", re.I)
 DEPTH_FORMAT = re.compile(r"16[US]C1|32FC1|64FC1|compressedDepth")
-OURS = re.compile(r"_enhanced(_\d+)?$|[/_]preview$")
+OURS = re.compile(r"(_enhanced|/enhanced_image)(_\d+)?$|[/_]preview$|/preview_image$")
 SONAR_OUTPUTS = [name.split("/")[1] for name in (topics.LABELS, topics.WATERFALL, topics.OVERLAY)]
 CAMERA, SONAR = "camera", "sonar"
+RAW_WORTH = 1.25  # of a raw message, in compressed ones
 
 
 @dataclass
@@ -52,9 +53,8 @@ def find_roles(bag: Bag, cameras: Sequence[str] = (), sonars: Sequence[str] = ()
         SONAR: [topic for topic in told if topic not in navigation.values()],
     }
     roles, pings, taken = Roles(), Sonar(), list[str]()
-    # Of a camera recorded both raw and compressed, the fuller form is taken.
     candidates = (one for one in bag.topics if one.count and not one.is_stray)
-    for topic in sorted(candidates, key=lambda one: -one.count):
+    for topic in sorted(candidates, key=lambda one: _merit(bag, one), reverse=True):
         role = next((kind for kind in named if topic.name in named[kind]), "")
         try:
             role = role or _guess(bag, topic, taken)
@@ -80,6 +80,18 @@ def find_roles(bag: Bag, cameras: Sequence[str] = (), sonars: Sequence[str] = ()
     roles.sonars = [sonar | navigation for sonar in roles.sonars]
     bag.take_skips()  # they will be met again
     return roles
+
+
+def _merit(bag: Bag, topic: Topic) -> tuple[bool, float]:
+    """Of a picture topic's forms, colour wins over grey; then raw, unless it is much sparser."""
+    forms = [
+        one for one in bag.topics if without_transport(one.name) == without_transport(topic.name)
+    ]
+    is_grey = False
+    if len(forms) > 1 and holds_pictures(topic.type.name):
+        frame = next(camera_frames(bag, topic.name), None)
+        is_grey = frame is None or bool((frame.rgb == frame.rgb[..., :1]).all())
+    return not is_grey, topic.count * (RAW_WORTH if topic.type.name == IMAGE else 1)
 
 
 def without_transport(topic: str) -> str:
@@ -134,6 +146,8 @@ def _guess(bag: Bag, topic: Topic, taken: list[str]) -> str:
     if OURS.search(base) or (has_labels and leaf in SONAR_OUTPUTS):
         return "it is one of this package's results"
     if twin := next((name for name in taken if without_transport(name) == base), None):
+        if topic.count > bag.count_on(twin):
+            raise InputError(f"{twin} is its better form, though with fewer messages")
         return f"it is another form of {twin}"
     content = next((message.content for message in bag.messages([topic.name])), None)
     names = f"{topic.name} {getattr(getattr(content, 'header', None), 'frame_id', '')}"

@@ -70,13 +70,10 @@ class BagWriter(Writer):
 
 
 @contextmanager
-def write_bag(
-    path: Path, storage: str = "sqlite3", compress: bool = False, notes: Mapping[str, str] = {}
-) -> Iterator[BagWriter]:
+def write_bag(path: Path, storage: str = "sqlite3", compress: bool = False) -> Iterator[BagWriter]:
     """Only MCAP is compressed: Foxglove cannot open a compressed sqlite3 bag."""
     with staged(path) as draft:
         writer = BagWriter(draft, storage)
-        writer.custom_data.update(notes)
         if compress and storage == "mcap":
             writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         try:
