@@ -1,55 +1,186 @@
 """Reading video files, through PyAV. Frames are RGB, upright, and keep their own times."""
 
 import logging
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import av
 import numpy as np
 from av.container import InputContainer
+from av.filter import Graph
+from av.format import Flags
+from av.stream import Disposition
+from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
-from uie_ros.io.image_headers import PAST_LIMIT
 from uie_ros.parameters import MOST_PIXELS
 
 Frame = NDArray[np.uint8]
 
-WRITTEN_SUFFIXES = (".mp4", ".mkv", ".mov", ".m4v")
-SUFFIXES = (
-    *WRITTEN_SUFFIXES,
-    *(".avi", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv", ".asf", ".flv", ".mxf"),
-    *(".h264", ".264", ".h265", ".265", ".hevc"),
-)
+# A file of such a name that FFmpeg cannot read is reported as a damaged video.
+SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".mxf", ".mts", ".mpg")
+BAGS_AND_XTF = (b"#ROSBAG", b"\x89MCAP", b"SQLite", b"{")  # FFmpeg would find streams inside them
 PIXEL_LIMIT = {"max_pixels": str(MOST_PIXELS)}  # for FFmpeg's decoders
-UNREADABLE = f"is damaged, or {PAST_LIMIT}"
+# Older PyAV refuses a file whose tags are not UTF-8; newer has no such option.
+ANY_TAGS: Any = {"metadata_errors": "replace"} if hasattr(InputContainer, "metadata_errors") else {}
+UNREADABLE = f"is damaged, or is past the limit of {MOST_PIXELS:,} pixels"
 CUT_OFF_S = 0.25  # how much shorter than its header says a whole file may be
+JUMP_S = 10  # as in the ffmpeg command, a longer gap in a broadcast stream is a new clock
+LOOK_AHEAD = 64  # packets: sound may pass a join before the picture does
+HDR_TRANSFERS, WIDE_PRIMARIES = (16, 18), (9, 11, 12)  # H.273: PQ, HLG; BT.2020, P3
 
 logger = logging.getLogger(__name__)
 
 
 def is_video(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES
+    if not path.is_file() or path.name.startswith("._"):
+        return False
+    is_named_so = path.suffix.lower() in SUFFIXES
+    try:
+        with path.open("rb") as file:
+            if file.read(8).startswith(BAGS_AND_XTF):
+                return False
+        with open_video(path) as container:
+            if not (track := picture_track(container)):
+                return is_named_so
+            # A photograph may hold previews of itself, and HEIF is an MP4 of one frame.
+            form = container.format.name
+            least = 4 if "jpeg" in form else 1 if is_named_so and "_pipe" not in form else 2
+            return (
+                len([*islice(filter(lambda each: each.size, container.demux(track)), least)])
+                == least
+            )
+    except (InputError, OSError, av.FFmpegError):
+        return is_named_so
 
 
 def open_video(path: Path) -> InputContainer:
+    """FFmpeg gets only a descriptor, so no name misleads it and no playlist leads it elsewhere."""
     try:
-        # An absolute path is never taken for a URL, whatever colons its name holds.
-        container = av.open(str(path.absolute()), options=PIXEL_LIMIT)
-    except av.FFmpegError as error:
+        with path.open("rb") as file:
+            only_this = {"fd": str(file.fileno()), "protocol_whitelist": "fd"}
+            container: InputContainer = av.open(
+                "fd:", options=PIXEL_LIMIT, container_options=only_this, **ANY_TAGS
+            )
+            return container
+    except av.FFmpegError:
+        raise InputError(f"cannot read {path}: it is damaged, cut off or not a video") from None
+    except OSError as error:
         raise InputError(f"cannot read the video {path}: {error.strerror}") from None
-    if not container.streams.video:
-        container.close()
-        raise InputError(f"{path} has no picture track")
-    return container
 
 
-def _fraction(ratio: Any) -> Fraction:
+def picture_track(container: InputContainer) -> Any:
+    """The first one that is not cover art."""
+    tracks = container.streams.video
+    return next((each for each in tracks if Disposition.attached_pic not in each.disposition), None)
+
+
+def packets_of(container: InputContainer) -> Iterator[Any]:
+    """All that can be parsed, on one clock that starts at 0 and runs on where stamps restart."""
+    picture, is_broadcast = picture_track(container), has_flag(container, Flags.ts_discont)
+    offsets_s = [-(container.start_time or 0) / 1e6]
+    packets: Iterator[Any] = container.demux()
+    waiting: deque[tuple[Any, float]] = deque()
+    now_s = end_s = -1.0
+
+    def shifted(packet: Any, near_s: float) -> Any:
+        if (stamp := packet.pts if packet.dts is None else packet.dts) is not None:
+            errors_s = {each: abs(_seconds(stamp, packet) + each - near_s) for each in offsets_s}
+            offset_s = min(errors_s, key=errors_s.__getitem__)
+            offset = round(offset_s / float(packet.time_base))
+            # A damaged stamp would be followed by hours of silence.
+            is_wild = is_broadcast and errors_s[offset_s] > 6 * JUMP_S
+            packet.dts = None if is_wild else stamp + offset
+            packet.pts = None if is_wild or packet.pts is None else packet.pts + offset
+        return packet
+
+    with suppress(av.InvalidDataError):  # the caller checks how far it came
+        for packet in packets:
+            if packet.stream.index == picture.index and None not in (packet.dts, packet.pts):
+                dts_s, pts_s = _seconds(packet.dts, packet), _seconds(packet.pts, packet)
+                time_s = dts_s + offsets_s[-1]
+                may_restart = is_broadcast or (packet.is_keyframe and not packet.is_discard)
+                jumps = is_broadcast and time_s > end_s + JUMP_S
+                if end_s >= 0 and (jumps or (may_restart and time_s < now_s - 0.1)):
+                    offsets_s = [*offsets_s[-LOOK_AHEAD:], end_s - pts_s]
+                now_s = dts_s + offsets_s[-1]
+                end_s = max(end_s, pts_s + offsets_s[-1] + _seconds(packet.duration or 1, packet))
+            waiting.append((packet, now_s))
+            if len(waiting) > LOOK_AHEAD:
+                yield shifted(*waiting.popleft())
+    yield from (shifted(*each) for each in waiting)
+
+
+def has_flag(container: InputContainer, flag: Flags) -> bool:
+    return bool(container.format.flags & flag.value)
+
+
+def _seconds(ticks: int, owner: Any) -> float:
+    return ticks * float(owner.time_base)
+
+
+def fraction(ratio: Any) -> Fraction:
     """PyAV's versions differ in their type for ratios."""
-    return Fraction(float(ratio)).limit_denominator(1001)
+    return Fraction(ratio.numerator, ratio.denominator)
+
+
+class Filters:
+    """A chain of FFmpeg's filters, built again when it or the form of the frames changes."""
+
+    def __init__(self) -> None:
+        self._built: tuple[str, ...] = ()
+
+    def __call__(self, frame: Any, *chain: str) -> list[Any]:
+        if isinstance(frame, av.AudioFrame):
+            form = f"sample_rate={frame.sample_rate}:sample_fmt={frame.format.name}"
+            source, sink = f"abuffer={form}:channel_layout={frame.layout.name}", "abuffersink"
+        else:
+            form = f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}"
+            colour = f"colorspace={frame.colorspace}:range={frame.color_range}"
+            source, sink = f"buffer={form}:{colour}", "buffersink"
+        chain = (f"{source}:time_base={fraction(frame.time_base or 1)}", *chain, sink)
+        if chain != self._built:
+            self._graph, self._built = Graph(), chain
+            self._graph.link_nodes(*(self._graph.add(*each.split("=", 1)) for each in chain))
+            self._graph.configure()
+        self._graph.push(frame)
+        results = []
+        with suppress(av.BlockingIOError):
+            while True:
+                results.append(self._graph.pull())
+        return results
+
+
+class ToRgb:
+    """Any decoded frame as 8-bit BT.709: HDR is tone-mapped, and alpha is laid over black."""
+
+    def __init__(self, threads: int = 0) -> None:
+        self._threads, self._filters, self._scaler = threads, Filters(), VideoReformatter()
+
+    def __call__(self, frame: av.VideoFrame) -> Frame:
+        form = "rgba" if has_alpha(frame) else "rgb24"
+        if (is_hdr := frame.color_trc in HDR_TRANSFERS) or frame.color_primaries in WIDE_PRIMARIES:
+            intent = "perceptual" if is_hdr else "relative_colorimetric"
+            scale = f"scale=interl=-1:out_transfer=bt709:out_primaries=bt709:intent={intent}"
+            (frame,) = self._filters(frame, scale, f"format={form}")
+        elif frame.interlaced_frame:  # only the filter keeps the two fields' colours apart
+            (frame,) = self._filters(frame, "scale=interl=1", f"format={form}")
+        else:
+            frame = self._scaler.reformat(frame, format=form, threads=self._threads)
+        pixels: Any = frame.to_ndarray()
+        if form == "rgba":
+            pixels = (pixels[..., :3].astype(np.uint16) * pixels[..., 3:] + 127) // 255
+        return np.asarray(pixels, np.uint8)
+
+
+def has_alpha(frame: av.VideoFrame) -> bool:
+    return frame.format.has_palette or any(each.is_alpha for each in frame.format.components)
 
 
 class VideoReader:
@@ -58,49 +189,62 @@ class VideoReader:
     def __init__(self, path: Path) -> None:
         self.path = path
         with open_video(path) as container:
-            stream = container.streams.video[0]
-            self.rate = _fraction(stream.guessed_rate or 30)
+            track = picture_track(container)
+            if track is None or track.codec_context is None:
+                raise InputError(f"{path} has no picture track in a codec that FFmpeg reads")
+            self.rate = fraction(track.guessed_rate or 30).limit_denominator(1001)
             self._declared_s = (container.duration or 0) / 1e6
             if container.format.name == "avi":  # FFmpeg shortens a cut one's duration to fit
-                self._declared_s = float(stream.frames * (stream.time_base or 0))
-            self.length = stream.frames or round(self._declared_s * self.rate)
-            self.pixel_aspect = _fraction(stream.sample_aspect_ratio or 1)
+                self._declared_s = _seconds(track.frames, track)
+            self.length = track.frames or round(self._declared_s * self.rate)
+            if has_flag(container, Flags.ts_discont) or has_flag(container, Flags.no_timestamps):
+                self._declared_s = 0  # no header holds it: FFmpeg guessed
+            self.pixel_aspect = fraction(track.sample_aspect_ratio or 1)
+            _, self.first_frame = next(self._decode(container, "SLICE"))
+        matrix: Any = self.first_frame.side_data.get("DISPLAYMATRIX")
+        # Where the stored x and y axes point on the screen.
+        a, b, _, c, d = map(int, np.frombuffer(matrix, np.int32)[:5]) if matrix else (1, 0, 0, 0, 1)
+        self._is_transposed = abs(b) > abs(a)
+        down, right = (b, c) if self._is_transposed else (d, a)
+        self._flips = np.s_[:: -1 if down < 0 else 1, :: -1 if right < 0 else 1]
+        self.keeps_rows = not self._is_transposed and down >= 0
+        self.pixel_aspect **= -1 if self._is_transposed else 1
 
     def __iter__(self) -> Iterator[tuple[float, Frame]]:
-        count = damaged = 0
-        reached_s = 0.0
+        to_rgb = ToRgb()
         with open_video(self.path) as container:
-            stream = container.streams.video[0]
-            stream.codec_context.thread_type = "AUTO"
-            stream.codec_context.options = dict(PIXEL_LIMIT)
-            start_s = (container.start_time or 0) / 1e6
-            # Every track counts toward the file's length, since the sound may outlast the picture.
-            for packet in packets_of(container):
-                if packet.pts is not None:
-                    end_s = (packet.pts + (packet.duration or 0)) * packet.time_base
-                    reached_s = max(reached_s, float(end_s) - start_s)
-                try:
-                    frames = packet.decode() if packet.stream.index == stream.index else []
-                except av.FFmpegError:
-                    damaged += 1
-                    continue
-                for frame in frames:
-                    time_s = count / self.rate if frame.time is None else frame.time - start_s
-                    upright = np.rot90(frame.to_ndarray(format="rgb24"), frame.rotation // 90)
-                    count += 1
-                    yield float(time_s), np.ascontiguousarray(upright, np.uint8)
+            for time_s, frame in self._decode(container, "AUTO"):
+                rgb = to_rgb(frame).swapaxes(0, int(self._is_transposed))
+                yield time_s, np.ascontiguousarray(rgb[self._flips])
+
+    def _decode(self, container: InputContainer, threads: str) -> Iterator[tuple[float, Any]]:
+        track, period_s = picture_track(container), float(1 / self.rate)
+        codec = track.codec_context
+        codec.thread_type, codec.options = threads, dict(PIXEL_LIMIT)
+        count = damaged = 0
+        time_s, reached_s = -period_s, 0.0
+        # Every track counts toward the file's length, since the sound may outlast the picture.
+        for packet in packets_of(container):
+            if packet.pts is not None:
+                reached_s = max(reached_s, _seconds(packet.pts + (packet.duration or 0), packet))
+            try:
+                frames = packet.decode() if packet.stream.index == track.index else []
+            except av.FFmpegError:
+                frames, damaged = [], damaged + 1
+            for frame in frames:
+                stamp, delay_s = frame.pts, 0.0
+                if container.format.name == "avi":  # it stamps frames in the order of decoding
+                    stamp, delay_s = frame.dts, codec.reorder_depth * period_s
+                time_s = time_s + period_s if stamp is None else _seconds(stamp, track) - delay_s
+                count += 1
+                yield time_s, frame
         if not count:
             raise InputError(f"{self.path} holds no frame that can be read: each {UNREADABLE}")
-        if 0 < reached_s < self._declared_s - start_s - CUT_OFF_S - 2 / self.rate:
+        start_s = (container.start_time or 0) / 1e6
+        if 0 < reached_s < self._declared_s - start_s - CUT_OFF_S - 2 * period_s:
             raise InputError(
                 f"{self.path} is cut off at {reached_s:.1f} of {self._declared_s:.1f} s: copy it "
                 "again, or keep what is there with `ffmpeg -i IN -c copy OUT`"
             )
         if damaged:
             logger.warning("%s: skipped %d damaged frames", self.path, damaged)
-
-
-def packets_of(container: InputContainer, *tracks: Any) -> Iterator[Any]:
-    """Up to where the file can no longer be parsed; the caller checks how far that was."""
-    with suppress(av.InvalidDataError):
-        yield from container.demux(*tracks)

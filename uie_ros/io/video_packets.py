@@ -8,7 +8,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from uie_ros.io.video import PIXEL_LIMIT, UNREADABLE
+from uie_ros.io.video import PIXEL_LIMIT, UNREADABLE, ToRgb
 
 VIDEO_TYPES = ("FFMPEGPacket", "CompressedVideo")
 CODECS = {"hevc": "265|hevc", "vp9": "vp9", "libdav1d": "av1", "mjpeg": "jpeg"}
@@ -40,6 +40,7 @@ class VideoDecoder:
     ) -> None:
         self._skip, self._make_header, self._threads = skip, make_header, threads
         self._codec: Any = None
+        self._to_rgb = ToRgb(threads)
         self._label = ""
         self._waiting: dict[int, tuple[int, Any]] = {}
         self._count = 0
@@ -82,10 +83,7 @@ class VideoDecoder:
         except av.FFmpegError:
             return []
         return [
-            Frame(
-                *self._waiting.pop(frame.pts),
-                frame.to_ndarray(format="rgb24", threads=self._threads),
-            )
+            Frame(*self._waiting.pop(frame.pts), self._to_rgb(frame))
             for frame in frames
             if frame.pts in self._waiting
         ]

@@ -17,7 +17,7 @@ def enhance_video(
         output = output / f"{source.stem}.mp4"
     check_outputs([output], [source], overwrite=overwrite)
     count = 0
-    with write_video(output, reader.rate, source, reader.pixel_aspect) as writer:
+    with write_video(output, reader.rate, reader) as writer:
         for count, (time_s, frame) in enumerate(reader, 1):
             writer.write(time_s, enhance(frame, time_s))
             report(count, max(count, reader.length))
