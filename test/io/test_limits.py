@@ -29,7 +29,7 @@ from uie_ros.io.images import decode_image, encode_image
 from uie_ros.parameters import MOST_SAMPLES
 
 CAPPED = """
-import json, resource, sys, psutil, PIL.Image
+import json, resource, sys, psutil, PIL.Image, OpenImageIO, tifffile
 from pathlib import Path
 from types import SimpleNamespace
 from uie_ros import UieError

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
-from uie_ros.io.image_headers import check_pixels
+from uie_ros.io.picture_files import check_pixels
 
 # BT.601 at video levels, as OpenCV has it for the other YUV forms.
 YUV_TO_RGB = np.array([[1.164, 0, 1.596], [1.164, -0.391, -0.813], [1.164, 2.018, 0]])

@@ -1,22 +1,29 @@
-"""A mosaic as GeoTIFF files."""
+"""Mosaics as GeoTIFF files, and the georeference of a picture."""
 
+import warnings
 from collections.abc import Callable
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rasterio
 from numpy.typing import NDArray
+from PIL import Image
+from rasterio.control import GroundControlPoint
 from rasterio.windows import Window
 
 from uie_ros.errors import InputError
 from uie_ros.io.atomic import staged
+from uie_ros.io.picture_files import Page, upright
 from uie_ros.sonar.labels import NOT_SCORED, Label
 from uie_ros.sonar.mosaic import TILE, Mosaic
 from uie_ros.sonar.overlay import COLOURS, overlay
 
 MOST_TILES = 2**22  # even empty ones take a place in the index
 SEABED_GREY = (200, 200, 200)
+GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42112, 50844)
+OWN_NOTES = ("TIFF", "EXIF")  # GDAL's view of tags that are copied as they are
 
 
 def write_mosaic(path: Path, mosaic: Mosaic) -> None:
@@ -53,15 +60,56 @@ def _write(
         **{"tiled": True, "blockxsize": TILE, "blockysize": TILE, "sparse_ok": True},
         **{"compress": "deflate", "zlevel": 1, "bigtiff": "IF_SAFER"},
     }
-    with (
-        staged(path) as draft,
-        rasterio.open(
-            draft.absolute(), "w", "GTiff", width, height, dtype="uint8", **options
-        ) as file,
-    ):
-        if options["count"] == 1:
-            file.write_colormap(1, {Label.SEABED: SEABED_GREY, **COLOURS})
-        for (row, column), tile in mosaic.tiles.items():
-            file.write(
-                bands(tile), window=Window((column - left) * TILE, (row - top) * TILE, TILE, TILE)
-            )
+    with rasterio.MemoryFile() as memory:  # GDAL does not tell of a disk that fills as it closes
+        with memory.open("GTiff", width, height, dtype="uint8", **options) as file:
+            if options["count"] == 1:
+                file.write_colormap(1, {Label.SEABED: SEABED_GREY, **COLOURS})
+            for (row, column), tile in mosaic.tiles.items():
+                window = Window((column - left) * TILE, (row - top) * TILE, TILE, TILE)
+                file.write(bands(tile), window=window)
+        with staged(path) as draft:
+            draft.write_bytes(memory.getbuffer())
+
+
+def georeference(path: Path, page: Page) -> dict[int, Any]:
+    """The TIFF tags that place the upright page. Where it has no data, it becomes transparent."""
+    warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
+    try:
+        source = rasterio.open(path.absolute())
+    except rasterio.errors.RasterioIOError:
+        return {}
+    with source:
+        if page.alpha is None and source.mask_flag_enums[0] != [rasterio.enums.MaskFlags.all_valid]:
+            page.alpha = upright(source.dataset_mask(), page.orientation)
+            page.samples[page.alpha == 0] = 0
+            page.left_out += ["the nodata value (it is now alpha)"] * (source.nodata is not None)
+        stored = _stored_place(page.orientation, source.width, source.height)
+        points, crs = source.gcps
+        crs, prj = crs or source.crs, path.with_suffix(".prj")
+        place = {"crs": crs or (prj.read_text(errors="replace") if prj.is_file() else None)}
+        if points:
+            moved = [(*(~stored @ (one.col, one.row))[::-1], one.x, one.y, one.z) for one in points]
+            place = {"crs": place["crs"] or rasterio.CRS()}
+            place["gcps"] = [GroundControlPoint(*point) for point in moved]
+        elif not source.transform.is_identity:
+            place["transform"] = source.transform @ stored
+        if source.rpcs and page.orientation == 1:
+            place["rpcs"] = source.rpcs
+        elif source.rpcs:
+            page.left_out.append("the RPCs")
+        notes = {name: text for name, text in source.tags().items() if name[:4] not in OWN_NOTES}
+    if not any(place.values()):
+        return {}
+    with rasterio.MemoryFile() as memory:  # GDAL knows how to word it, in a TIFF of one pixel
+        with memory.open("GTiff", 1, 1, 1, dtype="uint8", **place) as file:
+            file.update_tags(**notes)
+        tags = Image.open(BytesIO(memory.read())).getexif()
+    return {tag: tags[tag] for tag in GEO_TAGS if tag in tags}
+
+
+def _stored_place(orientation: int, width: int, height: int) -> rasterio.Affine:
+    """From an upright picture's columns and rows to those of the stored one."""
+    corners = upright(np.array([[(0, 0), (width, 0)], [(0, height), (width, height)]]), orientation)
+    origin = corners[0, 0]
+    across, down = np.sign(corners[0, 1] - origin), np.sign(corners[1, 0] - origin)
+    return rasterio.Affine(*np.column_stack([across, down, origin]).ravel())

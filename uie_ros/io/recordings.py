@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
-from uie_ros.io.images import list_images, read_image
+from uie_ros.io.images import is_image, list_images, read_image
 from uie_ros.io.video import VideoReader, is_video
 
 logger = logging.getLogger(__name__)
@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 def kind_of(source: Path) -> str:
     """Grey stills are sonar. Videos and colour pictures are camera."""
-    if is_video(source):
+    if not is_image(source) and is_video(source):
         return "camera"
     _, picture = next(iter(Recording([source], 1)))
     is_grey = picture.ndim == 2 or np.abs(np.diff(picture.astype(np.float32))).mean() < 0.05
@@ -31,7 +31,8 @@ class Recording:
         self._still_hz = still_hz
         self._parts: list[VideoReader | Path] = []
         for source in sources:
-            self._parts += [VideoReader(source)] if is_video(source) else list_images(source)
+            moves = not is_image(source) and is_video(source)
+            self._parts += [VideoReader(source)] if moves else list_images(source)
         self.files = [part if isinstance(part, Path) else part.path for part in self._parts]
         self.length = sum(1 if isinstance(part, Path) else part.length for part in self._parts)
         self.duration_s = 0.0  # of what has been read so far

@@ -7,8 +7,8 @@ from uie_ros.camera.enhancer import Enhancer
 from uie_ros.errors import InputError
 from uie_ros.io.atomic import check_outputs
 from uie_ros.io.bags.files import refuse_bag
-from uie_ros.io.images import is_image, list_images, read_rgb
-from uie_ros.io.photographs import write_copy
+from uie_ros.io.images import contents_of, is_image, list_images
+from uie_ros.io.photographs import copy_name, write_copy
 from uie_ros.io.video import is_video
 from uie_ros.offline.batch import Report, for_each, unreported
 from uie_ros.offline.enhance_video import enhance_video
@@ -26,19 +26,18 @@ def enhance_path(
 ) -> int:
     """Write the enhanced copy, and return how many frames it has."""
     refuse_bag(source)
-    if is_video(source) and not source.is_dir():
+    if not source.is_dir() and not is_image(source) and is_video(source):
         return enhance_video(enhance, source, output, overwrite, report)
     pictures = list_images(source)
-    for video in filter(is_video, source.iterdir() if source.is_dir() else []):
-        logger.warning("%s is left out: give a video by its own name", video)
+    for other in contents_of(source):
+        if other.is_file() and not is_image(other) and is_video(other):
+            logger.warning("%s is left out: give a video by its own name", other)
     if not source.is_dir() and output.suffix and not output.is_dir():
         targets = {source: output}
     elif is_image(output) or output.is_file():
         raise InputError(f"{source} is a folder, so the output must be one too, not {output}")
     else:
-        targets = {picture: output / picture.name for picture in pictures}
+        targets = {picture: output / copy_name(picture) for picture in pictures}
     check_outputs(targets.values(), pictures, overwrite=overwrite)
-    for_each(
-        pictures, lambda path: write_copy(targets[path], enhance(read_rgb(path)), path), report
-    )
+    for_each(pictures, lambda path: write_copy(targets[path], path, enhance), report)
     return len(pictures)

@@ -1,0 +1,247 @@
+"""Pictures are read as their authors meant, and their copies keep or name what they carried."""
+
+import resource
+import signal
+import struct
+import zlib
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import OpenImageIO
+import pytest
+import rasterio
+import tifffile
+from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, PngImagePlugin
+from rasterio.control import GroundControlPoint
+from samples import frame, gap
+
+from uie_ros import UieError
+from uie_ros.io.geotiff import write_mosaic
+from uie_ros.io.images import SteadyRgb, decode_image, read_image, read_rgb
+from uie_ros.offline.enhance import enhance_path
+from uie_ros.sonar.mosaic import TILE
+
+RGB = frame(size=(48, 32))
+GREY, PICTURE, Tag = RGB[..., 1], Image.fromarray(RGB), ExifTags.Base
+ALPHA = np.tile(np.linspace(128, 255, 48).astype(np.uint8), (32, 1))
+PLACE = rasterio.Affine(0.5, 0, 500_000, 0, -0.5, 5_300_000)
+
+
+def deep(white, picture=RGB):
+    return np.rint(picture * (white / 255)).astype(np.uint16)
+
+
+def copied(source, name="copy.tif"):
+    enhance_path(lambda rgb: rgb, source, source.with_name(name))
+    return source.with_name(name)
+
+
+def by_gdal(path, bands=RGB, **options):
+    options = {"transform": PLACE, "crs": "EPSG:32632"} | options
+    with rasterio.open(path, "w", "GTiff", 48, 32, 3, dtype=bands.dtype, **options) as file:
+        file.write(np.moveaxis(bands, 2, 0))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("stored", "options"),
+    [
+        (np.moveaxis(deep(65535), 2, 0), {"planarconfig": "separate"}),
+        (deep(16383), {"tile": (16, 16), "compression": "zlib", "byteorder": ">"}),
+        (deep(40000), {"extratags": [(281, "H", 3, [40000] * 3)]}),
+        (RGB / 255, {"tile": (16, 16), "bigtiff": True}),
+        ((deep(65535) - 32768.0).astype(np.int16), {}),
+        (
+            np.dstack([deep(65535, RGB * (ALPHA[..., None] / 255)), deep(65535, ALPHA)]),
+            {"extrasamples": [1]},
+        ),
+        (np.dstack([deep(65535), deep(65535, ALPHA)]), {"extrasamples": [2]}),
+    ],
+)
+def test_a_tiff_of_any_layout_and_depth(tmp_path, stored, options):
+    tifffile.imwrite(path := tmp_path / "a.tif", stored, photometric="rgb", **options)
+    copy = np.array(Image.open(copied(path, "b.png")))
+    assert gap(copy, np.dstack([RGB, ALPHA]) if "extrasamples" in options else RGB) <= 1
+
+
+@pytest.mark.parametrize("mode", ["CMYK", "YCbCr", "LAB", "P", "1", "LA"])
+def test_a_tiff_in_any_colour_space(tmp_path, mode):
+    PICTURE.convert(mode).save(path := tmp_path / "a.tif", compression="tiff_lzw")
+    expected = np.array(PICTURE.convert(mode).convert("RGB"))
+    assert gap(read_rgb(path), expected) <= 2
+    assert gap(decode_image(path.read_bytes()), read_image(path)) == 0
+
+
+@pytest.mark.parametrize("grey", [GREY > 128, GREY, deep(65535, GREY)])
+def test_min_is_white(tmp_path, grey):
+    tifffile.imwrite(tmp_path / "a.tif", ~grey, photometric="miniswhite")
+    assert gap(read_image(tmp_path / "a.tif"), 255 * grey if grey.dtype == bool else grey) == 0
+
+
+def test_a_declared_depth_keeps_a_dark_picture_dark_and_its_samples_raw(tmp_path):
+    stored = deep(4095, dark := RGB // 5)
+    png, bits = cv2.imencode(".png", stored[..., ::-1])[1].tobytes(), b"sBIT\x0c\x0c\x0c"
+    chunk = struct.pack(">I7sI", 3, bits, zlib.crc32(bits))
+    (tmp_path / "a.png").write_bytes(png[:33] + chunk + png[33:])
+    (tmp_path / "a.ppm").write_bytes(b"P6 48 32 4095 " + stored.astype(">u2").tobytes())
+    by_gdal(tmp_path / "a.tif", stored, nbits=12)
+    for path in tmp_path.iterdir():
+        assert (gap(read_rgb(path), dark), gap(read_image(path), stored)) == (0, 0), path
+
+
+@pytest.mark.parametrize("suffix", ["hdr", "exr", "tif"])
+def test_linear_light_is_tone_mapped(tmp_path, suffix):
+    light = np.full((8, 8, 3), 0.18, np.float32)
+    light[0, :3] = [[2], [8], [50]]
+    OpenImageIO.ImageBuf(light).write(str(path := tmp_path / f"a.{suffix}"))
+    *bright, peak, grey = read_rgb(path)[0, :4, 0]
+    assert 100 < grey < 120 < bright[0] < bright[1] < peak == 255
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_turns_the_alpha_too(tmp_path, suffix, orientation):
+    stored = PICTURE.copy() if suffix == "jpg" else Image.fromarray(np.dstack([RGB, ALPHA]))
+    (tags := stored.getexif())[Tag.Orientation] = orientation
+    stored.save(
+        path := tmp_path / f"a.{suffix}",
+        exif=tags,
+        lossless=True,
+        **{"quality": 100, "subsampling": 0} if suffix == "jpg" else {},
+    )
+    assert (
+        gap(np.array(Image.open(copied(path, "b.png"))), np.array(ImageOps.exif_transpose(stored)))
+        <= 4
+    )
+
+
+def test_a_folder_goes_by_content_and_names_what_it_cannot_read(tmp_path, caplog):
+    (folder := tmp_path / "in").mkdir()
+    kinds = {"a": "PNG", "b.dat": "TIFF", "c.jfif": "JPEG", "d.gif": "GIF", "e.jp2": "JPEG2000"}
+    for name, kind in (kinds | {"f.avif": "AVIF", "g.png": "BMP", "raw.dng": "TIFF"}).items():
+        PICTURE.save(folder / name, kind)
+    (folder / "phone.heic").write_bytes(b"\0\0\0\x18ftypheic")
+    (folder / "notes.txt").write_text("dive 3")
+    with pytest.raises(UieError, match="2 of 9"):
+        enhance_path(lambda rgb: rgb, folder, tmp_path / "out")
+    assert all(name in caplog.text for name in ("raw.dng", "phone.heic"))
+    errors = [np.abs(read_rgb(one) - RGB.astype(int)).mean() for one in tmp_path.glob("out/*")]
+    assert len(errors) == 7
+    assert max(errors) < 8
+
+
+@pytest.mark.parametrize("suffix", ["tif", "gif", "webp"])
+def test_pages_are_kept_in_a_tiff_and_named_elsewhere(tmp_path, caplog, suffix):
+    pages = [Image.new("RGB", (48, 32), (red, 0, 0)) for red in (10, 90, 200)]
+    pages[0].save(
+        path := tmp_path / f"a.{suffix}", save_all=True, append_images=pages[1:], lossless=True
+    )
+    with Image.open(copied(path)) as copy:
+        assert [page.getpixel((0, 0))[0] for page in ImageSequence.Iterator(copy)] == [10, 90, 200]
+    assert "pages" not in caplog.text
+    copied(path, "b.jpg")
+    read_image(path)
+    assert caplog.text.count("the pages after the first") == 2
+
+
+def test_a_tiff_that_is_cut_off_between_pages_is_refused(tmp_path):
+    PICTURE.save(path := tmp_path / "a.tif", save_all=True, append_images=[PICTURE])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(UieError, match="cut off after page 1"):
+        copied(path)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_each_pixel_keeps_its_place_on_earth(tmp_path, orientation):
+    (stored := np.zeros_like(RGB))[3, 7] = 255
+    with Image.open(by_gdal(tmp_path / "plain.tif")) as plain:
+        tags = {tag: value for tag, value in plain.getexif().items() if tag > 30000}
+    Image.fromarray(stored).save(tmp_path / "a.tif", tiffinfo=tags | {274: orientation})
+    with rasterio.open(copied(tmp_path / "a.tif")) as copy:
+        assert copy.crs == "EPSG:32632"
+        assert copy.xy(*np.argwhere(copy.read(1))[0]) == (500_003.75, 5_299_998.25)
+
+
+def test_control_points_and_missing_data_are_kept_and_overviews_are_no_pages(tmp_path, caplog):
+    points = [GroundControlPoint(row, col, col, -row, 0) for row, col in ((0, 0), (0, 9), (9, 0))]
+    (stored := RGB.astype(np.float32))[:4] = -9999
+    path = by_gdal(tmp_path / "a.tif", stored, transform=None, gcps=points, nodata=-9999)
+    with rasterio.open(path, "r+") as file:
+        file.build_overviews([2])
+    with rasterio.open(copied(path)) as copy:
+        assert [(one.row, one.col, one.x, one.y) for one in copy.gcps[0]][1] == (0, 9, 9, 0)
+        assert list(copy.dataset_mask()[3:5, 0]) == [0, 255]
+        assert gap(copy.read(2)[4:], GREY[4:]) == 0
+    assert "depth past 8 bits" in caplog.text
+    assert "pages" not in caplog.text
+
+
+def test_a_world_file_is_kept_in_a_tiff_and_named_elsewhere(tmp_path, caplog):
+    PICTURE.save(path := tmp_path / "a.png")
+    (tmp_path / "a.pgw").write_text("0.5\n0\n0\n-0.5\n500000.25\n5299999.75\n")
+    (tmp_path / "a.prj").write_text(rasterio.CRS.from_epsg(32632).to_wkt())
+    with rasterio.open(copied(path)) as copy:
+        assert (copy.transform, copy.crs) == (PLACE, "EPSG:32632")
+    assert not caplog.text
+    copied(path, "b.jpg")
+    assert "georeference" in caplog.text
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
+def test_tags_are_kept_byte_for_byte(tmp_path, caplog, suffix):
+    (tags := Image.Exif())[Tag.Artist] = "José 礁".encode()
+    xmp = b'<x:xmpmeta><a rov:Depth="31" tiff:Orientation="1"/></x:xmpmeta>'
+    PICTURE.save(path := tmp_path / "a.jpg", exif=tags, xmp=xmp, dpi=(300, 300))
+    with Image.open(copied(path, f"b.{suffix}")) as copy:
+        assert copy.getexif()[Tag.Artist].encode("latin-1").decode() == "José 礁"
+        assert copy.info["xmp"] == xmp
+        assert "DPI" in caplog.text if suffix == "webp" else round(copy.info["dpi"][0]) == 300
+
+
+def test_what_a_format_cannot_hold_is_named(tmp_path, caplog):
+    (text := PngImagePlugin.PngInfo()).add_text("Site", "礁")
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    path = tmp_path / "a.png"
+    Image.fromarray(np.dstack([RGB, ALPHA])).save(path, pnginfo=text, icc_profile=profile)
+    with Image.open(copied(path, "b.png")) as copy:
+        assert (copy.text, caplog.text) == ({"Site": "礁"}, "")
+    copied(path, "b.bmp")
+    assert "the transparency, the colour profile, the PNG text" in caplog.text
+
+
+@contextmanager
+def room_for(size):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+
+
+@pytest.mark.parametrize("name", ["b.tif", "b.jpg", "b.png", "mosaic.tif"])
+def test_a_disk_that_fills_at_the_last_byte_leaves_no_file(tmp_path, name):
+    PICTURE.save(source := tmp_path / "a.png", dpi=(300, 300))
+    tiles = {(0, 0): np.ones((2, TILE, TILE), np.uint8)}
+    mosaic, path = SimpleNamespace(tiles=tiles, pixel_m=2, crs="EPSG:32632"), tmp_path / name
+
+    def write():
+        return write_mosaic(path, mosaic) if name == "mosaic.tif" else copied(source, name)
+
+    write()
+    size = path.stat().st_size
+    path.unlink()
+    with pytest.raises((OSError, UieError), match="too large"), room_for(size - 1):
+        write()
+    assert not path.exists()
+
+
+def test_a_14_bit_camera_outlives_a_garbled_frame():
+    convert = SteadyRgb()
+    levels = [16383] * 5 + [65535] + [4000] * 61
+    shown = [convert(np.full((1, 1), level, np.uint16))[0, 0, 0] for level in levels]
+    assert (shown[0], shown[-1]) == (255, 62)
