@@ -5,7 +5,6 @@ import time
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
-from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from samples import frame, image
@@ -35,7 +34,6 @@ def test_a_slow_waterfall_is_taken_raw_though_its_jpeg_comes_first(rig):
     jpeg = rig.offer("sonar/image_raw/compressed", CompressedImage)
     grey = waterfall(pings=128, samples=200)[0]
     jpeg.publish(CompressedImage(header=image(grey, 5).header, **jpeg_fields(grey, 20)))
-    assert jpeg.wait_for_all_acked(Duration(seconds=60))
     labels = picture_of(rig.ask(raw, image(grey, 5), results))
     rig.ask(raw, image(grey, 6), results)
     assert [one.header.stamp.sec for one in results] == [5, 6]

@@ -60,7 +60,7 @@ FORMS = {
     "OmniscanProfile": (SIDES, omniscan, {}),
     "OmniscanPair": (["sonar/pings"], omniscan_pair, {}),
     "Image": (["sonar/pings"], lambda at, _: image_fields(ROWS[at : at + 1]), {"range_m": 24}),
-    "Image resent": (["sonar/image_raw"], resent, {"range_m": 24, "resent": True}),
+    "Image resent": (["sonar/image_raw"], resent, {"range_m": 24, "resent": True, "queue": 1000}),
 }
 
 
