@@ -8,6 +8,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
+from uie_ros.io.messages import seconds_of
 from uie_ros.io.video import PIXEL_LIMIT, UNREADABLE, ToRgb
 
 VIDEO_TYPES = ("FFMPEGPacket", "CompressedVideo")
@@ -83,10 +84,23 @@ class VideoDecoder:
         except av.FFmpegError:
             return []
         return [
-            Frame(*self._waiting.pop(frame.pts), self._to_rgb(frame))
+            Frame(*self._claimed(frame), self._to_rgb(frame))
             for frame in frames
             if frame.pts in self._waiting
         ]
+
+    def _claimed(self, frame: Any) -> tuple[int, Any]:
+        """A B-frame is shown before packets that were sent before it, so it takes their times."""
+        earlier = [number for number in self._waiting if number < frame.pts]
+        if earlier and (frame.key_frame or not self._codec.has_b_frames):  # these never will be
+            self._waiting = {n: one for n, one in self._waiting.items() if n not in earlier}
+            self._skip(NO_FRAME, len(earlier))
+            earlier = []
+        rivals = [self._waiting.pop(frame.pts), *(self._waiting[number] for number in earlier)]
+        times, headers = zip(*rivals, strict=True)
+        first, *others = zip(sorted(times), sorted(headers, key=seconds_of), strict=True)
+        self._waiting.update(zip(earlier, others, strict=True))
+        return first
 
     def _header_of(self, content: Any) -> Any:
         if hasattr(content, "header"):

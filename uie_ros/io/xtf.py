@@ -7,6 +7,7 @@ beside the XTF, and raises at a cut, at a seventh channel and at channels in ano
 import ctypes
 import logging
 import mmap
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,13 +16,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pyxtf import XTFChanInfo, XTFFileHeader, XTFPacketStart, XTFPingChanHeader, XTFPingHeader
 
 from uie_ros.errors import InputError
 from uie_ros.io.xtf_navigation import FARTHEST_M, poses_of, times_of
 from uie_ros.parameters import MOST_SAMPLES
 from uie_ros.sonar.navigation import Mounting
 from uie_ros.sonar.pings import PORT, STARBOARD, Ping, Trace
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "Due to '_pack_'")  # ctypes, of pyxtf's own structures
+    from pyxtf import XTFChanInfo, XTFFileHeader, XTFPacketStart, XTFPingChanHeader, XTFPingHeader
 
 FORMAT, MAGIC, SONAR = 0x7B, b"\xce\xfa", 0
 SIDE_OF = {1: PORT, 2: STARBOARD}  # by TypeOfChannel

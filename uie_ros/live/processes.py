@@ -13,6 +13,7 @@ from typing import Any
 import yaml
 
 from uie_ros.errors import UieError
+from uie_ros.interrupts import undone_on_abort
 
 STOP_WITHIN_S = 10
 
@@ -51,7 +52,8 @@ def node_process(
     with log.open("wb") as output:
         process = subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT)
     try:
-        yield NodeProcess(name, process, log)
+        with undone_on_abort(lambda: process.send_signal(signal.SIGINT)):
+            yield NodeProcess(name, process, log)
     finally:
         process.send_signal(signal.SIGINT)
         try:
