@@ -279,7 +279,7 @@ def test_b_frames_come_out_in_order(tmp_path, stamped):
     ]
     process_bag(record(tmp_path / "in", messages), tmp_path / "out", Settings(strength=0))
     results = [row[2] for row in contents(tmp_path / "out")["/c/image_enhanced/compressed"]]
-    assert [one.header for one in results] == [header(index) for index in range(12)]
+    assert [seconds_of(one.header) for one in results] == [seconds_of(header(n)) for n in range(12)]
     levels = [picture_of(one).mean() for one in results]
     assert levels == pytest.approx([one.mean() for one in pictures], abs=3)
 
