@@ -16,9 +16,9 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
-from uie_ros.io import topics
-from uie_ros.io.dds import CONFIG, profile_settings
-from uie_ros.live.launching import (
+from uie_ros.messages import topics
+from uie_ros.nodes.dds import CONFIG, profile_settings
+from uie_ros.nodes.launching import (
     CAMERA,
     INPUTS,
     PIPELINE,

@@ -6,9 +6,9 @@ from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
 from launch_ros.actions import Node
 
 from launch import LaunchContext, LaunchDescription
-from uie_ros.io import topics
-from uie_ros.io.dds import CONFIG
-from uie_ros.live.launching import TOPSIDE, check_arguments
+from uie_ros.messages import topics
+from uie_ros.nodes.dds import CONFIG
+from uie_ros.nodes.launching import TOPSIDE, check_arguments
 
 
 def generate_launch_description() -> LaunchDescription:

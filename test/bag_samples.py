@@ -15,9 +15,9 @@ from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from samples import frame, noise
 
-from uie_ros.io.bags.types import LAYOUTS
-from uie_ros.io.images import encode_image
-from uie_ros.simulation.survey import Survey, Target
+from uie_ros.codecs.stills import encode_image
+from uie_ros.messages.definitions import LAYOUTS
+from uie_ros.simulation.line import Survey, Target
 
 ROS1, ROS2 = get_typestore(Stores.ROS1_NOETIC), get_typestore(Stores.ROS2_HUMBLE)
 for _name, _layout in LAYOUTS.items():

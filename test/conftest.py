@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 from uie_ros import Enhancer, Segmenter
-from uie_ros.live.isolation import isolated_environment
+from uie_ros.nodes.dds import isolated_environment
 
 PUBLIC_DATA = Path(
     os.environ.get("UIE_DATA") or Path(__file__).resolve().parents[2] / "shared/data"

@@ -28,20 +28,17 @@ from rosbags.convert.converter import default_message
 from sonar_samples import xtf_bytes
 
 from uie_ros import Segmenter, UieError
-from uie_ros.io import topics
-from uie_ros.io.bags.bag import Bag
-from uie_ros.io.bags.frames import camera_frames
+from uie_ros.codecs.stills import encode_image
+from uie_ros.io.bags.bag import Bag, camera_frames
 from uie_ros.io.bags.roles import find_roles
-from uie_ros.io.bags.storage import Channel
-from uie_ros.io.bags.types import MessageType
-from uie_ros.io.bags.writer import write_bag
-from uie_ros.io.encodings import ENCODINGS
-from uie_ros.io.images import encode_image
-from uie_ros.io.messages import picture_of
-from uie_ros.io.sonar_stage import SonarOptions, SonarStage
+from uie_ros.io.exports.bag import write_bag
 from uie_ros.io.xtf import FORMAT
+from uie_ros.messages import topics
+from uie_ros.messages.definitions import Channel, MessageType
+from uie_ros.messages.images import ENCODINGS, picture_of
 from uie_ros.offline.segment import segment_path
-from uie_ros.simulation.survey import Survey, Target
+from uie_ros.pipeline.sonar import SonarOptions, SonarStage
+from uie_ros.simulation.line import Survey, Target
 
 SPARE_BYTES, HANG_S = 2**30, 10
 NUMBERS = [

@@ -8,7 +8,7 @@ from builtin_interfaces.msg import Time
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from uie_ros.io.messages import image_fields
+from uie_ros.messages.images import image_fields
 from uie_ros.simulation.dive import camera_frames
 
 

@@ -17,11 +17,10 @@ from samples import image
 from sensor_msgs.msg import CompressedImage, Image, PointCloud2
 from sonar_samples import survey
 
-from uie_ros.io import topics
-from uie_ros.io.messages import image_fields
-from uie_ros.live.isolated_node import isolated_node
-from uie_ros.live.processes import node_process
+from uie_ros.messages import topics
+from uie_ros.messages.images import image_fields
 from uie_ros.simulation.dive import camera_frames
+from uie_ros.tools.processes import isolated_node, node_process
 
 SIZE, FAULT_EVERY_S = (1280, 720), 20
 PREVIEWS = (topics.CAMERA_PREVIEW, topics.SONAR_PREVIEW)

@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 from pyxtf import XTFChanInfo, XTFFileHeader, XTFPingChanHeader, XTFPingHeader
 
-from uie_ros.simulation.survey import Survey
-from uie_ros.sonar.line import Findings
+from uie_ros.simulation.line import Survey
+from uie_ros.sonar.stream import Findings
 
 SHORT = Survey(pings=200, samples=400, range_m=24, altitude_m=6, rate_hz=15)
 ORIGIN = -68.8, 48.4

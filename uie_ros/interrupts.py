@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from threading import Timer
 
 GRACE_S = 0.8  # to unwind in the ordinary way
 INTERRUPTED = 130
@@ -14,6 +15,7 @@ ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 _undoings: list[Callable[[], object]] = []
 _aborting = threading.Lock()
+NODE_GRACE_S = 2.0
 
 
 @contextmanager
@@ -66,3 +68,25 @@ def _abort() -> None:
         with suppress(Exception):
             undo()
     os._exit(INTERRUPTED)
+
+
+@contextmanager
+def interrupt_deferred() -> Iterator[None]:
+    """Compiled modules and Numba turn a KeyboardInterrupt into other errors, or swallow it.
+
+    So it is raised at the end. A block that is slow to end, such as a first compile, is cut short.
+    """
+    deadline = Timer(NODE_GRACE_S, os._exit, [0])
+
+    def note(*_: object) -> None:
+        if not deadline.ident:
+            deadline.start()
+
+    usual = signal.signal(signal.SIGINT, note)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        deadline.cancel()
+    if deadline.ident:
+        raise KeyboardInterrupt

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
+import numpy as np
 from numba import njit
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -38,3 +40,10 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
         return dispatcher
 
     return compiled
+
+
+def read_only(frame: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """A view. Numba would compile a kernel once for writable arrays and again for a message's."""
+    view = frame.view()
+    view.flags.writeable = False
+    return view

@@ -11,8 +11,8 @@ from samples import frame, gap, noise
 
 from uie_ros import Enhancer, UieError
 from uie_ros.camera.bars import Bars, find_bars
-from uie_ros.camera.survey import take_survey
-from uie_ros.io.images import decode_image, encode_image
+from uie_ros.camera.thumbnail import take_survey
+from uie_ros.codecs.stills import decode_image, encode_image
 
 
 def cast(picture):

@@ -5,11 +5,10 @@ import pytest
 from samples import frame, gap, noise
 
 from uie_ros import Enhancer
-from uie_ros.camera import native
-from uie_ros.camera.fused_pass import apply_grid
 from uie_ros.camera.gan import reduced_frame
 from uie_ros.camera.grid_fit import fit_grid
-from uie_ros.camera.survey import take_survey
+from uie_ros.camera.passes.fused import apply_grid
+from uie_ros.camera.thumbnail import take_survey
 from uie_ros.metrics import flicker, psnr
 from uie_ros.runtime.bundle import open_bundle
 
@@ -60,9 +59,9 @@ def test_video_is_steadier_than_its_stills(gan, name):
 def test_tiles_meet_without_seams(name, monkeypatch):
     gan, source = Enhancer(name, "cpu", native=True), frame(WATERS[name], (700, 410))
     source[:, 350:] //= 2  # so that no tile's own statistics are the frame's
-    monkeypatch.setattr(native, "CORE", 1024)
+    monkeypatch.setattr("uie_ros.camera.gan.CORE", 1024)
     whole = gan(source)
-    monkeypatch.setattr(native, "CORE", 128)
+    monkeypatch.setattr("uie_ros.camera.gan.CORE", 128)
     assert gap(gan(source), whole) <= 1
 
 
@@ -76,7 +75,7 @@ def test_a_generator_looks_no_farther_than_the_margin_of_a_tile(name):
     tile = torch.rand(1, 3, 16, 512, requires_grad=True)
     generator(tile, torch.from_numpy(bundle.probe()[0]["whole"]))[..., 256:272].sum().backward()
     seen = tile.grad.abs().sum((0, 1, 2)).nonzero()
-    assert 8 < max(256 - seen.min(), seen.max() - 271) <= native.reach_of(bundle)
+    assert 8 < max(256 - seen.min(), seen.max() - 271) <= gan.reach_of(bundle)
 
 
 def test_lowlight_gan_leaves_a_lamp_white():

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import gap, noise
 
-from uie_ros.camera.fused_pass import apply_grid
-from uie_ros.camera.graph_pass import run_pass
 from uie_ros.camera.grid import COEFFICIENTS, LIFT, NODES, OFFSET, SQUARE, colour_terms
+from uie_ros.camera.passes.fused import apply_grid
+from uie_ros.camera.passes.graph import run_pass
 from uie_ros.runtime.bundle import PASS, open_bundle
 from uie_ros.runtime.cpu import CpuRunner
 from uie_ros.runtime.torch_runner import TorchRunner

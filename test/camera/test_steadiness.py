@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from samples import frame, gap
 
-from uie_ros.camera.frame_clock import FrameClock
 from uie_ros.metrics import flicker
+from uie_ros.pipeline.camera import FrameClock
 
 
 def dimmed(picture, share):

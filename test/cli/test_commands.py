@@ -7,9 +7,9 @@ from bag_samples import dive, record, side_scan
 from samples import frame, gap
 
 from uie_ros import Enhancer, Segmenter
-from uie_ros.io.images import read_image, write_image
+from uie_ros.io.exports.video import write_video
+from uie_ros.io.pictures import read_image, write_image
 from uie_ros.io.video import VideoReader
-from uie_ros.io.video_writer import write_video
 from uie_ros.simulation.dive import waterfall
 
 COMMANDS = [

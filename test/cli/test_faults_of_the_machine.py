@@ -13,8 +13,8 @@ import pytest
 from bag_samples import packed, record, scene
 from samples import frame
 
-from uie_ros.io.atomic import scratch_folder
-from uie_ros.io.images import write_image
+from uie_ros.io.drafts import scratch_folder
+from uie_ros.io.pictures import write_image
 
 UIE = "from uie_ros.cli.main import main; main()"
 STUBBORN = """

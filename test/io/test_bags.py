@@ -29,9 +29,8 @@ from rosbags.typesys import get_types_from_msg
 from samples import gap
 
 from uie_ros import UieError
-from uie_ros.io.bags.bag import Bag
+from uie_ros.io.bags.bag import Bag, camera_frames
 from uie_ros.io.bags.files import find_bags, is_bag
-from uie_ros.io.bags.frames import camera_frames
 from uie_ros.io.bags.roles import find_roles
 
 

@@ -8,9 +8,8 @@ import pytest
 from samples import frame, gap
 from sensor_msgs.msg import Image
 
-from uie_ros.io.encodings import ENCODINGS
-from uie_ros.io.images import as_rgb
-from uie_ros.io.messages import image_fields, jpeg_fields, picture_of
+from uie_ros.codecs.pixels import as_rgb
+from uie_ros.messages.images import ENCODINGS, image_fields, jpeg_fields, picture_of
 
 PYTHON = ["/usr/bin/python3", "-I", "-c"]
 ORACLE = """

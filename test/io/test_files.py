@@ -6,11 +6,11 @@ import PIL.Image
 import pytest
 from samples import frame, gap
 
-from uie_ros.io.atomic import staged
-from uie_ros.io.images import list_images, read_rgb, write_image
+from uie_ros.io.drafts import staged
+from uie_ros.io.exports.tables import write_csv
+from uie_ros.io.exports.video import write_video
+from uie_ros.io.pictures import list_images, read_rgb, write_image
 from uie_ros.io.recordings import Recording, kind_of
-from uie_ros.io.tables import write_csv
-from uie_ros.io.video_writer import write_video
 
 RGB = frame(size=(64, 40))
 

@@ -22,10 +22,10 @@ from PIL import Image
 from sonar_samples import survey, xtf_bytes
 
 from uie_ros import UieError
+from uie_ros.codecs.stills import decode_image, encode_image
 from uie_ros.io.bags import unpacking
 from uie_ros.io.bags.bag import Bag
-from uie_ros.io.bags.mcap_storage import CHUNK, MAGIC, MESSAGE, RECORD
-from uie_ros.io.images import decode_image, encode_image
+from uie_ros.io.bags.mcap import CHUNK, MAGIC, MESSAGE, RECORD
 from uie_ros.parameters import MOST_SAMPLES
 
 CAPPED = """

@@ -8,11 +8,11 @@ from samples import frame, gap, image
 from sensor_msgs.msg import CompressedImage, Image
 
 from uie_ros import UieError
-from uie_ros.io.encodings import ENCODINGS
-from uie_ros.io.images import SteadyRgb, encode_image
-from uie_ros.io.messages import image_fields, jpeg_fields, picture_of
-from uie_ros.io.topics import enhanced_beside
-from uie_ros.io.video_packets import VideoDecoder
+from uie_ros.codecs.pixels import SteadyRgb
+from uie_ros.codecs.stills import encode_image
+from uie_ros.messages.frames import VideoDecoder
+from uie_ros.messages.images import ENCODINGS, image_fields, jpeg_fields, picture_of
+from uie_ros.messages.topics import enhanced_beside
 
 RGB = frame(size=(31, 17))
 

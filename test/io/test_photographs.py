@@ -7,7 +7,7 @@ from PIL import ExifTags, Image, ImageCms
 from samples import frame, gap
 
 from uie_ros import UieError
-from uie_ros.io.images import read_rgb
+from uie_ros.io.pictures import read_rgb
 from uie_ros.io.video import VideoReader
 from uie_ros.offline.enhance import enhance_path
 

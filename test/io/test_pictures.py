@@ -18,10 +18,12 @@ from rasterio.control import GroundControlPoint
 from samples import frame, gap
 
 from uie_ros import UieError
-from uie_ros.io.geotiff import write_mosaic
-from uie_ros.io.images import SteadyRgb, decode_image, read_image, read_rgb
+from uie_ros.codecs.pixels import SteadyRgb
+from uie_ros.codecs.stills import decode_image
+from uie_ros.io.exports.geotiff import write_mosaic
+from uie_ros.io.pictures import read_image, read_rgb
 from uie_ros.offline.enhance import enhance_path
-from uie_ros.sonar.mosaic import TILE
+from uie_ros.sonar.maps.mosaic import TILE
 
 RGB = frame(size=(48, 32))
 GREY, PICTURE, Tag = RGB[..., 1], Image.fromarray(RGB), ExifTags.Base

@@ -10,11 +10,10 @@ from sensor_msgs.msg import Imu, NavSatFix, Range
 from std_msgs.msg import Float32, String
 
 from uie_ros import UieError
-from uie_ros.io import topics
-from uie_ros.io.navigation_messages import Navigation
-from uie_ros.io.pairing import Pairer
-from uie_ros.io.ping_feed import PingFeed
-from uie_ros.io.ping_messages import SAMPLE_KINDS, traces_of
+from uie_ros.messages import topics
+from uie_ros.messages.feed import Pairer, PingFeed
+from uie_ros.messages.navigation import Navigation
+from uie_ros.messages.pings import SAMPLE_KINDS, traces_of
 from uie_ros.sonar.navigation import Mounting
 from uie_ros.sonar.pings import Ping, Trace
 

@@ -8,13 +8,13 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Image
 from sonar_samples import assert_found, survey
 
-from uie_ros.io import topics
-from uie_ros.io.contact_messages import ContactMessages
-from uie_ros.io.messages import image_fields
-from uie_ros.io.navigation_messages import navigation_fields
-from uie_ros.io.sonar_stage import SonarOptions, SonarStage
+from uie_ros.messages import topics
+from uie_ros.messages.contacts import ContactMessages
+from uie_ros.messages.images import image_fields
+from uie_ros.messages.navigation import navigation_fields
 from uie_ros.nodes.message_types import message_of
-from uie_ros.sonar.measuring import Contact
+from uie_ros.pipeline.sonar import SonarOptions, SonarStage
+from uie_ros.sonar.contacts import Contact
 from uie_ros.sonar.navigation import Pose
 
 PINGS, TARGETS = survey(pings=300, rate_hz=20.0)

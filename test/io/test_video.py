@@ -10,9 +10,10 @@ from bag_samples import video_packets
 from samples import frame, gap, noise
 
 from uie_ros import UieError
-from uie_ros.io.video import Filters, VideoReader, is_video
-from uie_ros.io.video_packets import VideoDecoder
-from uie_ros.io.video_writer import write_video
+from uie_ros.codecs.video import Filters
+from uie_ros.io.exports.video import write_video
+from uie_ros.io.video import VideoReader, is_video
+from uie_ros.messages.frames import VideoDecoder
 
 RGB = frame(size=(64, 40))
 GREEN = np.full((40, 64, 3), (20, 170, 120), np.uint8)

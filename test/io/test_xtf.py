@@ -11,7 +11,7 @@ from pyproj import Transformer
 from sonar_samples import assert_found, degrees, labels_of, metres, survey, with_samples, xtf_bytes
 
 from uie_ros import UieError
-from uie_ros.io.images import read_grey
+from uie_ros.io.pictures import read_grey
 from uie_ros.io.xtf import XtfReader
 from uie_ros.offline.segment import segment_path
 

@@ -6,7 +6,7 @@ from samples import frame, noise
 from scipy import ndimage, stats
 
 from uie_ros import UieError, metrics
-from uie_ros.io.images import list_images, read_rgb
+from uie_ros.io.pictures import list_images, read_rgb
 
 
 def plain_uiqm(rgb):

@@ -9,8 +9,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
 
-from uie_ros.live.processes import node_process
 from uie_ros.nodes.message_types import message_class
+from uie_ros.tools.processes import node_process
 
 PATIENCE_S = 90  # the first start compiles the kernels
 

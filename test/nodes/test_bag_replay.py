@@ -15,7 +15,7 @@ from bag_samples import (
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
 
-from uie_ros.io.messages import seconds_of
+from uie_ros.messages.images import seconds_of
 from uie_ros.offline.process import process_bag
 
 

@@ -9,8 +9,8 @@ from samples import frame, gap, image
 from sensor_msgs.msg import CompressedImage
 
 from uie_ros import Enhancer, UieError, parameters
-from uie_ros.io import topics
-from uie_ros.io.messages import jpeg_fields, picture_of
+from uie_ros.messages import topics
+from uie_ros.messages.images import jpeg_fields, picture_of
 from uie_ros.nodes.message_types import message_of
 
 

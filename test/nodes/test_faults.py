@@ -15,9 +15,9 @@ from samples import frame, gap, image, noise
 from sensor_msgs.msg import CompressedImage
 
 from uie_ros import Enhancer, UieError
-from uie_ros.io.dds import profile_settings
-from uie_ros.io.messages import picture_of, seconds_of
-from uie_ros.io.video_writer import write_video
+from uie_ros.io.exports.video import write_video
+from uie_ros.messages.images import picture_of, seconds_of
+from uie_ros.nodes.dds import profile_settings
 
 SIZE = (160, 120)
 SMALL = frame(size=SIZE)

@@ -2,7 +2,7 @@ import pytest
 from samples import frame, gap, image
 
 from uie_ros import Enhancer
-from uie_ros.io.messages import picture_of
+from uie_ros.messages.images import picture_of
 
 
 @pytest.mark.parametrize(

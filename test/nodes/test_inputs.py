@@ -11,7 +11,7 @@ from samples import frame, image
 from sensor_msgs.msg import CompressedImage, Range
 
 from uie_ros import Segmenter
-from uie_ros.io.messages import jpeg_fields, picture_of
+from uie_ros.messages.images import jpeg_fields, picture_of
 from uie_ros.nodes import health, inputs
 from uie_ros.nodes.worker import OVERTAKEN, Worker
 from uie_ros.simulation.dive import waterfall

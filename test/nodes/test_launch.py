@@ -15,12 +15,11 @@ import yaml
 from samples import frame, gap
 
 from uie_ros import Enhancer, UieError
-from uie_ros.io import topics
-from uie_ros.io.dds import CONFIG, profile_settings
-from uie_ros.io.images import write_image
-from uie_ros.io.messages import picture_of, seconds_of
-from uie_ros.live.isolation import isolated_environment
-from uie_ros.live.launching import PIPELINE, argument_of, check_arguments, node_settings
+from uie_ros.io.pictures import write_image
+from uie_ros.messages import topics
+from uie_ros.messages.images import picture_of, seconds_of
+from uie_ros.nodes.dds import CONFIG, isolated_environment, profile_settings
+from uie_ros.nodes.launching import PIPELINE, argument_of, check_arguments, node_settings
 from uie_ros.parameters import NODES
 
 LAUNCH = ["ros2", "launch", "uie_ros", "auv_pipeline.launch.py"]

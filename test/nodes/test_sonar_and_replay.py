@@ -6,9 +6,9 @@ import pytest
 from samples import frame, gap, image
 
 from uie_ros import Segmenter
-from uie_ros.io.images import write_image
-from uie_ros.io.messages import picture_of, seconds_of
-from uie_ros.io.video_writer import write_video
+from uie_ros.io.exports.video import write_video
+from uie_ros.io.pictures import write_image
+from uie_ros.messages.images import picture_of, seconds_of
 from uie_ros.nodes.worker import OVERTAKEN, Worker
 from uie_ros.simulation.dive import waterfall
 

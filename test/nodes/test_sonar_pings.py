@@ -9,9 +9,9 @@ from sonar_samples import assert_found, labels_of, metres, survey, with_samples,
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from uie_ros.io.messages import image_fields, picture_of, seconds_of
-from uie_ros.io.navigation_messages import navigation_fields
 from uie_ros.io.xtf import XtfReader
+from uie_ros.messages.images import image_fields, picture_of, seconds_of
+from uie_ros.messages.navigation import navigation_fields
 from uie_ros.nodes.message_types import message_of
 
 RAW, TARGETS = survey()

@@ -9,16 +9,15 @@ from PIL import Image
 from samples import frame
 
 from uie_ros import Enhancer, Segmenter, UieError, metrics
-from uie_ros.io.images import write_image
-from uie_ros.io.video_writer import write_video
-from uie_ros.offline.baselines import clahe
-from uie_ros.offline.evaluation.evaluate import evaluate
-from uie_ros.offline.evaluation.gallery import Gallery
-from uie_ros.offline.evaluation.section import Row
-from uie_ros.offline.evaluation.trial import Trial
-from uie_ros.offline.evaluation.truth import agreement
-from uie_ros.offline.evaluation.verdict import verdicts
-from uie_ros.offline.report.files import ReportFiles
+from uie_ros.evaluation.camera import clahe
+from uie_ros.evaluation.evaluate import Trial, evaluate
+from uie_ros.evaluation.gallery import Gallery
+from uie_ros.evaluation.report import ReportFiles
+from uie_ros.evaluation.scores import Row
+from uie_ros.evaluation.verdict import verdicts
+from uie_ros.evaluation.waterfalls import agreement
+from uie_ros.io.exports.video import write_video
+from uie_ros.io.pictures import write_image
 from uie_ros.offline.settings import Settings
 from uie_ros.simulation.dive import waterfall
 

@@ -34,8 +34,8 @@ from samples import gap
 from sensor_msgs.msg import Image
 
 from uie_ros import Enhancer, UieError
-from uie_ros.io.messages import picture_of, seconds_of
-from uie_ros.io.navigation_messages import Navigation
+from uie_ros.messages.images import picture_of, seconds_of
+from uie_ros.messages.navigation import Navigation
 from uie_ros.offline.bag_outputs import is_done
 from uie_ros.offline.process import process_bag
 from uie_ros.offline.settings import Settings

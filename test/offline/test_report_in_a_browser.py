@@ -6,11 +6,10 @@ import pytest
 from bag_samples import raw, record, scene
 from playwright.sync_api import sync_playwright
 
-from uie_ros.io.images import decode_image
-from uie_ros.io.video_writer import write_video
-from uie_ros.offline.evaluation.evaluate import evaluate
-from uie_ros.offline.evaluation.trial import Trial
-from uie_ros.offline.report.files import ReportFiles
+from uie_ros.codecs.stills import decode_image
+from uie_ros.evaluation.evaluate import Trial, evaluate
+from uie_ros.evaluation.report import ReportFiles
+from uie_ros.io.exports.video import write_video
 from uie_ros.simulation.dive import waterfall
 
 TOPIC = '/</title>"><img src=x onerror=alert(1)>{{7*7}}' + "long" * 30

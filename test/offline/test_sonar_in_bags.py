@@ -10,14 +10,13 @@ from samples import gap
 from visualization_msgs.msg import MarkerArray
 
 from uie_ros import Segmenter, UieError
+from uie_ros.evaluation.evaluate import Trial, evaluate
+from uie_ros.evaluation.report import ReportFiles
 from uie_ros.io.bags.bag import Bag
 from uie_ros.io.bags.roles import find_roles
-from uie_ros.io.messages import picture_of
 from uie_ros.io.sonar_sources import sonar_inputs
-from uie_ros.offline.evaluation.evaluate import evaluate
-from uie_ros.offline.evaluation.trial import Trial
+from uie_ros.messages.images import picture_of
 from uie_ros.offline.process import process_bag
-from uie_ros.offline.report.files import ReportFiles
 from uie_ros.offline.settings import Settings
 from uie_ros.simulation.dive import waterfall
 

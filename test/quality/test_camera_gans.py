@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from uie_ros import Enhancer
-from uie_ros.io.images import list_images, read_rgb
+from uie_ros.io.pictures import list_images, read_rgb
 from uie_ros.io.video import VideoReader
 from uie_ros.metrics import flicker, niqe, psnr, ssim, uciqe, uiqm
-from uie_ros.training.choices import choose
+from uie_ros.training.train import choose
 
 
 def pictures(folder, size=None):

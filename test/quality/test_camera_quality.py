@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from samples import noise
 
-from uie_ros.io.images import list_images, read_rgb
+from uie_ros.evaluation.camera import clahe
+from uie_ros.io.pictures import list_images, read_rgb
 from uie_ros.io.video import VideoReader
 from uie_ros.metrics import feature_matches, flicker, psnr, ssim
-from uie_ros.offline.baselines import clahe
-from uie_ros.training.datasets import load_split
-from uie_ros.training.realtime import RealtimeRecipe
+from uie_ros.training.camera.realtime import RealtimeRecipe
+from uie_ros.training.core.datasets import load_split
 
 
 def pictures(folder, size=None):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from uie_ros.io.images import list_images, read_grey
+from uie_ros.io.pictures import list_images, read_grey
 from uie_ros.metrics import iou
-from uie_ros.sonar.labels import Label
+from uie_ros.sonar.pings import Label
 
 
 def labelled(folder, segment):

@@ -6,7 +6,7 @@ import pyxtf
 from sonar_samples import findings
 
 from uie_ros.io.xtf import XtfReader
-from uie_ros.sonar.labels import Label
+from uie_ros.sonar.pings import Label
 
 
 @pytest.fixture

@@ -21,11 +21,11 @@ import pytest
 from samples import frame, gap
 
 from uie_ros import Enhancer, Segmenter, runtime
-from uie_ros.live import traps
 from uie_ros.runtime import backends, engines
 from uie_ros.runtime.bundle import OUTPUT, open_bundle
 from uie_ros.runtime.cpu import CpuRunner
 from uie_ros.runtime.export import export_engines
+from uie_ros.tools import doctor
 
 Status = enum.IntEnum("Status", {"cudaSuccess": 0})
 OK = Status.cudaSuccess
@@ -232,6 +232,6 @@ def test_a_full_disk_does_not_stop_a_dive(gpu, caplog):
 
 def test_the_doctor_spots_an_engine_of_another_tensorrt(gpu):
     list(export_engines(["sonar_fcn"]))
-    assert list(traps.stale_engines()) == []
+    assert list(doctor.stale_engines()) == []
     gpu.trt.__version__ = "11.0"
-    assert [one.subject for one in traps.stale_engines()] == ["engine of sonar_fcn"]
+    assert [one.subject for one in doctor.stale_engines()] == ["engine of sonar_fcn"]

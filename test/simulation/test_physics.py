@@ -4,7 +4,7 @@ import pytest
 from uie_ros.simulation.seabed import Seabed
 from uie_ros.simulation.sidescan import ray_cast
 from uie_ros.simulation.water import submerge
-from uie_ros.sonar.labels import Label
+from uie_ros.sonar.pings import Label
 
 
 def test_water_attenuates_by_a_power_of_the_range():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sonar_samples import assert_found, findings, survey, with_samples
 
-from uie_ros.simulation.survey import Survey
+from uie_ros.simulation.line import Survey
 from uie_ros.sonar.contacts import ContactFinder, contacts_in
 from uie_ros.sonar.navigation import Mounting, Pose, Track
 from uie_ros.sonar.pings import LabelledPing, LabelledTrace, Ping, Trace

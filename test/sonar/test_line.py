@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 from sonar_samples import SHORT, assert_found, findings, labels_of, survey, with_samples
 
 from uie_ros import UieError
-from uie_ros.simulation.survey import Target
-from uie_ros.sonar.labels import Label
-from uie_ros.sonar.line import Findings
-from uie_ros.sonar.pings import Ping, Trace
+from uie_ros.simulation.line import Target
+from uie_ros.sonar.pings import Label, Ping, Trace
+from uie_ros.sonar.stream import Findings
 
 PINGS, TARGETS = survey()
 BLIND = [replace(ping, altitude_m=None) for ping in PINGS]

@@ -10,10 +10,10 @@ from samples import noise
 from uie_ros import Segmenter, UieError
 from uie_ros.metrics import iou
 from uie_ros.simulation.dive import waterfall
-from uie_ros.sonar import fcn
-from uie_ros.sonar.labels import Label
-from uie_ros.sonar.overlay import overlay
-from uie_ros.sonar.superpixels import slic, vote
+from uie_ros.sonar.maps.overlay import overlay
+from uie_ros.sonar.methods import fcn
+from uie_ros.sonar.methods.superpixels import slic, vote
+from uie_ros.sonar.pings import Label
 
 PICTURE, TRUTH = waterfall(seed=11)
 

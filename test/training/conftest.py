@@ -3,7 +3,7 @@ from fractions import Fraction
 import av
 import pytest
 
-from uie_ros.io.images import write_image
+from uie_ros.io.pictures import write_image
 from uie_ros.simulation.dive import camera_frames
 
 

@@ -6,9 +6,9 @@ from bag_samples import raw, record
 from samples import noise
 
 from uie_ros import UieError
-from uie_ros.io.images import write_image
-from uie_ros.training import datasets
-from uie_ros.training.datasets import load_split
+from uie_ros.io.pictures import write_image
+from uie_ros.training.core import datasets
+from uie_ros.training.core.datasets import load_split
 
 
 def numbered(index):

@@ -7,12 +7,11 @@ from typer.testing import CliRunner
 
 from uie_ros import Enhancer, UieError
 from uie_ros.cli.commands import app
-from uie_ros.io.images import write_image
+from uie_ros.io.pictures import write_image
 from uie_ros.metrics import psnr
-from uie_ros.training.adaptation import cast
-from uie_ros.training.batches import Batches
-from uie_ros.training.choices import choose
-from uie_ros.training.train import train
+from uie_ros.training.camera.adaptation import cast
+from uie_ros.training.core.loop import Batches
+from uie_ros.training.train import choose, train
 
 QUICK = {"steps": "3", "batch": "3"}
 GANS = ("attention_gan", "bcgan", "lowlight_gan")

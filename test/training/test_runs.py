@@ -14,10 +14,10 @@ from safetensors.torch import load_file, save_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from uie_ros import UieError
-from uie_ros.io.images import read_rgb
-from uie_ros.training import loop
-from uie_ros.training.attention_gan import AttentionRecipe
-from uie_ros.training.checkpoint import Checkpoint, stored_run
+from uie_ros.io.pictures import read_rgb
+from uie_ros.training.core import loop
+from uie_ros.training.core.checkpoint import Checkpoint, stored_run
+from uie_ros.training.gans.attention_gan import AttentionRecipe
 from uie_ros.training.train import train
 
 NAME = "attention_gan"

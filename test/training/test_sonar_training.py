@@ -7,11 +7,11 @@ import torch
 from sonar_samples import assert_found, findings, survey, xtf_bytes
 
 from uie_ros import Segmenter
-from uie_ros.io.images import write_image
+from uie_ros.io.pictures import write_image
 from uie_ros.networks.sonar_fcn import SonarFcn
 from uie_ros.simulation.dive import waterfall
-from uie_ros.training.checkpoint import Checkpoint, State
-from uie_ros.training.sonar_fcn import WIDTHS, SonarRecipe
+from uie_ros.training.core.checkpoint import Checkpoint, State
+from uie_ros.training.sonar.recipe import WIDTHS, SonarRecipe
 from uie_ros.training.train import train
 
 PINGS, TARGETS = survey()

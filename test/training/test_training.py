@@ -7,13 +7,13 @@ from samples import frame, gap
 from skimage.metrics import structural_similarity
 
 from uie_ros import Enhancer, Segmenter, UieError
-from uie_ros.io.images import write_image
+from uie_ros.io.pictures import write_image
 from uie_ros.metrics import psnr
 from uie_ros.runtime.bundle import PASS, open_bundle
 from uie_ros.simulation.dive import waterfall
-from uie_ros.training import loop, losses
+from uie_ros.training.core import loop, losses
+from uie_ros.training.core.datasets import split_by_scene
 from uie_ros.training.export_pass import export_pass
-from uie_ros.training.splits import split_by_scene
 from uie_ros.training.train import train
 
 QUICK = {"steps": "6", "batch": "4"}

@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from uie_ros.camera.fused_pass import apply_grid
 from uie_ros.camera.grid import DETAIL, OFFSET, Grid, colour_terms
-from uie_ros.camera.signal import ROUNDING_NOISE, STRUCTURE, colourfulness, structure
-from uie_ros.camera.survey import Survey
+from uie_ros.camera.passes.fused import apply_grid
+from uie_ros.camera.thumbnail import ROUNDING_NOISE, STRUCTURE, Survey, colourfulness, structure
 
 CLIPPED_SHARE = 0.01  # of the pixels, at each end of a full stretch
 STRETCH_LIMITS = (1.6, 4)

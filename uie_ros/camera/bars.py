@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from uie_ros.camera.views import read_only
-from uie_ros.kernels import kernel
+from uie_ros.kernels import kernel, read_only
 
 BLACK = 24  # limited-range video puts black at 16
 RIPPLE = 3  # how far a compressed bar strays from its own level

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from uie_ros import parameters
 from uie_ros.camera.adjustments import kept_grey, stretched
 from uie_ros.camera.bars import Bars, find_bars
-from uie_ros.camera.fused_pass import apply_grid
-from uie_ros.camera.gan import gan_grid, is_gan, side_of
-from uie_ros.camera.graph_pass import run_pass
+from uie_ros.camera.gan import gan_grid, is_gan, run_native, side_of
 from uie_ros.camera.grid import Grid, identity_grid
-from uie_ros.camera.native import run_native
+from uie_ros.camera.passes.fused import apply_grid
+from uie_ros.camera.passes.graph import run_pass
 from uie_ros.camera.smoothing import Smoother
-from uie_ros.camera.survey import Survey, take_survey
+from uie_ros.camera.thumbnail import Survey, take_survey
 from uie_ros.errors import InputError
 from uie_ros.runtime.backends import Backend
 from uie_ros.runtime.bundle import PASS, open_bundle

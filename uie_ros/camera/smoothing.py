@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from uie_ros.camera.adjustments import preview, rescaled
 from uie_ros.camera.grid import Grid
-from uie_ros.camera.survey import Survey
+from uie_ros.camera.thumbnail import Survey
 
 TIME_CONSTANT_S = 0.15
 LONGEST_GAP_S = 1.0

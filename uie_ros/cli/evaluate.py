@@ -87,11 +87,11 @@ def evaluate(
 ) -> None:
     """Score camera models and sonar methods on a recording, and write a report."""
     from uie_ros.cli.display import print_table, progress
-    from uie_ros.offline.evaluation.evaluate import evaluate as run_trial
-    from uie_ros.offline.evaluation.measures import MEASURES
-    from uie_ros.offline.evaluation.trial import Trial
-    from uie_ros.offline.evaluation.verdict import counted, verdicts
-    from uie_ros.offline.report.files import ReportFiles
+    from uie_ros.evaluation.evaluate import Trial
+    from uie_ros.evaluation.evaluate import evaluate as run_trial
+    from uie_ros.evaluation.report import ReportFiles
+    from uie_ros.evaluation.scores import MEASURES
+    from uie_ros.evaluation.verdict import counted, verdicts
     from uie_ros.offline.settings import Settings
 
     settings = Settings.of({k: v for k, v in locals().items() if k not in ("model", "method")})

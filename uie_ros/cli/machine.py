@@ -25,7 +25,7 @@ def demo(
 ) -> None:
     """Play a dive through the real nodes, on this machine only."""
     from uie_ros.cli.display import progress
-    from uie_ros.live.demo import run_demo
+    from uie_ros.tools.demo import run_demo
 
     with progress("playing") as report:
         outcomes = run_demo(files or [], kind, output, backend, report)
@@ -56,7 +56,7 @@ def bench(
 ) -> None:
     """Time calls, commands and nodes beside their baselines."""
     from uie_ros.cli.display import print_table, progress
-    from uie_ros.live.benchmark import benchmark
+    from uie_ros.tools.bench import benchmark
 
     interfaces = [one.value for one in through or (Interface if everything else [Interface.PYTHON])]
     chosen = None if everything else (model, method)
@@ -76,7 +76,7 @@ def bench(
 def doctor() -> None:
     """Say what this machine has and lacks."""
     from uie_ros.cli.display import print_table
-    from uie_ros.live.doctor import examine
+    from uie_ros.tools.doctor import examine
 
     findings = list(examine())
     print_table(("check", "state", "detail"), findings)

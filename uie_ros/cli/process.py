@@ -70,7 +70,7 @@ def process(
     """Copy bags as ROS 2 bags, with the enhanced camera and the sonar's results added."""
     from uie_ros.cli.display import progress
     from uie_ros.io.bags.files import find_bags, is_bag
-    from uie_ros.offline.fleet import process_many
+    from uie_ros.offline.cluster import process_many
     from uie_ros.offline.process import process_bag
     from uie_ros.offline.settings import Settings
 

@@ -5,15 +5,16 @@ from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from uie_ros.codecs.pixels import as_grey, as_rgb
 from uie_ros.errors import InputError
-from uie_ros.io import topics
 from uie_ros.io.bags.files import is_bag
-from uie_ros.io.images import as_grey, as_rgb, contents_of, is_image
-from uie_ros.io.messages import image_fields
-from uie_ros.io.ping_playback import played
+from uie_ros.io.pictures import contents_of, is_image
 from uie_ros.io.recordings import Recording, kind_of
 from uie_ros.io.sonar_sources import is_xtf
-from uie_ros.sonar.overlay import displayed
+from uie_ros.messages import topics
+from uie_ros.messages.images import image_fields
+from uie_ros.messages.pings import played
+from uie_ros.sonar.maps.overlay import displayed
 
 IMAGE = "sensor_msgs/msg/Image"
 

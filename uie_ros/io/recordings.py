@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
-from uie_ros.io.images import is_image, list_images, read_image
+from uie_ros.io.pictures import is_image, list_images, read_image
 from uie_ros.io.video import VideoReader, is_video
 
 logger = logging.getLogger(__name__)

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from uie_ros import parameters
 from uie_ros.errors import InputError
-from uie_ros.io import topics
 from uie_ros.io.bags.files import is_bag
-from uie_ros.io.images import contents_of, is_image, list_images, natural_order, read_image
-from uie_ros.io.messages import echoes_of
-from uie_ros.io.navigation_messages import Navigation
-from uie_ros.io.ping_feed import PingFeed
+from uie_ros.io.pictures import contents_of, is_image, list_images, natural_order, read_image
+from uie_ros.messages import topics
+from uie_ros.messages.feed import PingFeed
+from uie_ros.messages.images import echoes_of
+from uie_ros.messages.navigation import Navigation
 from uie_ros.sonar.navigation import Mounting
 from uie_ros.sonar.pings import Ping
 

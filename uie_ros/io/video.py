@@ -4,7 +4,6 @@ import logging
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from fractions import Fraction
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,28 +11,28 @@ from typing import Any
 import av
 import numpy as np
 from av.container import InputContainer
-from av.filter import Graph
 from av.format import Flags
 from av.stream import Disposition
-from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
+from uie_ros.codecs.video import (
+    PIXEL_LIMIT,
+    UNREADABLE,
+    ToRgb,
+    fraction,
+)
 from uie_ros.errors import InputError
-from uie_ros.parameters import MOST_PIXELS
 
 Frame = NDArray[np.uint8]
 
 # A file of such a name that FFmpeg cannot read is reported as a damaged video.
 SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".mxf", ".mts", ".mpg")
 BAGS_AND_XTF = (b"#ROSBAG", b"\x89MCAP", b"SQLite", b"{")  # FFmpeg would find streams inside them
-PIXEL_LIMIT = {"max_pixels": str(MOST_PIXELS)}  # for FFmpeg's decoders
 # Older PyAV refuses a file whose tags are not UTF-8; newer has no such option.
 ANY_TAGS: Any = {"metadata_errors": "replace"} if hasattr(InputContainer, "metadata_errors") else {}
-UNREADABLE = f"is damaged, or is past the limit of {MOST_PIXELS:,} pixels"
 CUT_OFF_S = 0.25  # how much shorter than its header says a whole file may be
 JUMP_S = 10  # as in the ffmpeg command, a longer gap in a broadcast stream is a new clock
 LOOK_AHEAD = 64  # packets: sound may pass a join before the picture does
-HDR_TRANSFERS, WIDE_PRIMARIES = (16, 18), (9, 11, 12)  # H.273: PQ, HLG; BT.2020, P3
 
 logger = logging.getLogger(__name__)
 
@@ -123,64 +122,6 @@ def has_flag(container: InputContainer, flag: Flags) -> bool:
 
 def _seconds(ticks: int, owner: Any) -> float:
     return ticks * float(owner.time_base)
-
-
-def fraction(ratio: Any) -> Fraction:
-    """PyAV's versions differ in their type for ratios."""
-    return Fraction(ratio.numerator, ratio.denominator)
-
-
-class Filters:
-    """A chain of FFmpeg's filters, built again when it or the form of the frames changes."""
-
-    def __init__(self) -> None:
-        self._built: tuple[str, ...] = ()
-
-    def __call__(self, frame: Any, *chain: str) -> list[Any]:
-        if isinstance(frame, av.AudioFrame):
-            form = f"sample_rate={frame.sample_rate}:sample_fmt={frame.format.name}"
-            source, sink = f"abuffer={form}:channel_layout={frame.layout.name}", "abuffersink"
-        else:
-            form = f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}"
-            colour = f"colorspace={frame.colorspace}:range={frame.color_range}"
-            source, sink = f"buffer={form}:{colour}", "buffersink"
-        chain = (f"{source}:time_base={fraction(frame.time_base or 1)}", *chain, sink)
-        if chain != self._built:
-            self._graph, self._built = Graph(), chain
-            self._graph.link_nodes(*(self._graph.add(*each.split("=", 1)) for each in chain))
-            self._graph.configure()
-        self._graph.push(frame)
-        results = []
-        with suppress(av.BlockingIOError):
-            while True:
-                results.append(self._graph.pull())
-        return results
-
-
-class ToRgb:
-    """Any decoded frame as 8-bit BT.709: HDR is tone-mapped, and alpha is laid over black."""
-
-    def __init__(self, threads: int = 0) -> None:
-        self._threads, self._filters, self._scaler = threads, Filters(), VideoReformatter()
-
-    def __call__(self, frame: av.VideoFrame) -> Frame:
-        form = "rgba" if has_alpha(frame) else "rgb24"
-        if (is_hdr := frame.color_trc in HDR_TRANSFERS) or frame.color_primaries in WIDE_PRIMARIES:
-            intent = "perceptual" if is_hdr else "relative_colorimetric"
-            scale = f"scale=interl=-1:out_transfer=bt709:out_primaries=bt709:intent={intent}"
-            (frame,) = self._filters(frame, scale, f"format={form}")
-        elif frame.interlaced_frame:  # only the filter keeps the two fields' colours apart
-            (frame,) = self._filters(frame, "scale=interl=1", f"format={form}")
-        else:
-            frame = self._scaler.reformat(frame, format=form, threads=self._threads)
-        pixels: Any = frame.to_ndarray()
-        if form == "rgba":
-            pixels = (pixels[..., :3].astype(np.uint16) * pixels[..., 3:] + 127) // 255
-        return np.asarray(pixels, np.uint8)
-
-
-def has_alpha(frame: av.VideoFrame) -> bool:
-    return frame.format.has_palette or any(each.is_alpha for each in frame.format.components)
 
 
 class VideoReader:

@@ -2,10 +2,8 @@
 
 from uie_ros.metrics.masks import accuracy, iou, kappa
 from uie_ros.metrics.niqe import niqe
-from uie_ros.metrics.pictures import entropy, psnr, ssim
-from uie_ros.metrics.uciqe import uciqe
-from uie_ros.metrics.uiqm import uicm, uiconm, uiqm, uism
-from uie_ros.metrics.video import feature_matches, flicker
+from uie_ros.metrics.pictures import entropy, feature_matches, flicker, psnr, ssim
+from uie_ros.metrics.underwater import uciqe, uicm, uiconm, uiqm, uism
 
 __all__ = [
     "accuracy",

@@ -11,16 +11,16 @@ from std_msgs.msg import Header
 
 from uie_ros import parameters
 from uie_ros.camera.enhancer import Enhancer
-from uie_ros.camera.frame_clock import FrameClock
+from uie_ros.codecs.pixels import SteadyRgb
 from uie_ros.errors import InputError
-from uie_ros.io import topics
-from uie_ros.io.images import SteadyRgb
-from uie_ros.io.messages import image_layout, jpeg_fields, picture_of, seconds_of
-from uie_ros.io.video_packets import VideoDecoder, is_video_packet
-from uie_ros.nodes.image_input import ImageInput
+from uie_ros.messages import topics
+from uie_ros.messages.frames import VideoDecoder, is_video_packet
+from uie_ros.messages.images import image_layout, jpeg_fields, picture_of, seconds_of
+from uie_ros.nodes.inputs import ImageInput
 from uie_ros.nodes.processing import ProcessingNode
 from uie_ros.nodes.running import run
 from uie_ros.nodes.worker import OVERTAKEN
+from uie_ros.pipeline.camera import FrameClock
 from uie_ros.runtime.memory import keep_freed_frames, touch_frames
 
 OUTPUT_DEPTH = 2

@@ -5,7 +5,7 @@ from functools import partial
 from importlib import import_module
 
 from uie_ros.errors import explained
-from uie_ros.nodes.interrupts import interrupt_deferred
+from uie_ros.interrupts import interrupt_deferred
 
 
 def execute(name: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from uie_ros.errors import InputError
-from uie_ros.io.messages import octets
+from uie_ros.messages.images import octets
 
 NESTED = re.compile(r"\w+/\w+")
 

@@ -3,7 +3,7 @@
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
-from uie_ros.io import topics
+from uie_ros.messages import topics
 from uie_ros.nodes.running import run
 
 

@@ -20,8 +20,8 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions, install_signal_handlers
 
 from uie_ros.errors import InputError
+from uie_ros.interrupts import interrupt_deferred
 from uie_ros.nodes import parameter_files
-from uie_ros.nodes.interrupts import interrupt_deferred
 from uie_ros.parameters import NODES, Parameter
 
 

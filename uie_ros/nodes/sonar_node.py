@@ -7,14 +7,13 @@ from typing import Any
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from uie_ros import parameters
-from uie_ros.io import topics
-from uie_ros.io.messages import picture_of
-from uie_ros.io.sonar_stage import OUTPUT_TYPES, SonarOptions, SonarStage
-from uie_ros.nodes.image_input import ImageInput
-from uie_ros.nodes.inputs import Input
+from uie_ros.messages import topics
+from uie_ros.messages.images import picture_of
+from uie_ros.nodes.inputs import ImageInput, Input
 from uie_ros.nodes.message_types import message_class, message_of
 from uie_ros.nodes.processing import ProcessingNode
 from uie_ros.nodes.running import run
+from uie_ros.pipeline.sonar import OUTPUT_TYPES, SonarOptions, SonarStage
 from uie_ros.sonar.navigation import Mounting
 from uie_ros.sonar.segmenter import Segmenter
 

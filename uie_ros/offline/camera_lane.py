@@ -5,20 +5,23 @@ from concurrent.futures import Future
 import numpy as np
 
 from uie_ros.camera.enhancer import Enhancer
-from uie_ros.camera.frame_clock import FrameClock
-from uie_ros.io.bags.bag import Bag, Message, Record
-from uie_ros.io.bags.frames import (
+from uie_ros.codecs.pixels import SteadyRgb
+from uie_ros.io.bags.bag import (
     COMPRESSED_IMAGE,
     IMAGE,
+    Bag,
+    Message,
+    Record,
     still_frame,
     video_decoder,
 )
-from uie_ros.io.bags.writer import new_topic, serialised
-from uie_ros.io.images import SteadyRgb
-from uie_ros.io.messages import image_fields, jpeg_fields, seconds_of
-from uie_ros.io.topics import COMPRESSED
-from uie_ros.io.video_packets import Frame, is_video_packet
+from uie_ros.io.exports.bag import new_topic
+from uie_ros.messages.definitions import serialised
+from uie_ros.messages.frames import Frame, is_video_packet
+from uie_ros.messages.images import image_fields, jpeg_fields, seconds_of
+from uie_ros.messages.topics import COMPRESSED
 from uie_ros.offline.lanes import Lanes, Results
+from uie_ros.pipeline.camera import FrameClock
 
 
 class CameraLane:

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from uie_ros.camera.enhancer import Enhancer
 from uie_ros.errors import InputError
-from uie_ros.io.atomic import check_outputs
 from uie_ros.io.bags.files import refuse_bag
-from uie_ros.io.images import contents_of, is_image, list_images
-from uie_ros.io.photographs import copy_name, write_copy
-from uie_ros.io.video import is_video
+from uie_ros.io.drafts import check_outputs
+from uie_ros.io.exports.photographs import copy_name, write_copy
+from uie_ros.io.exports.video import write_video
+from uie_ros.io.pictures import contents_of, is_image, list_images
+from uie_ros.io.video import VideoReader, is_video
 from uie_ros.offline.batch import Report, for_each, unreported
-from uie_ros.offline.enhance_video import enhance_video
 
 logger = logging.getLogger(__name__)
 
@@ -41,3 +41,18 @@ def enhance_path(
     check_outputs(targets.values(), pictures, overwrite=overwrite)
     for_each(pictures, lambda path: write_copy(targets[path], path, enhance), report)
     return len(pictures)
+
+
+def enhance_video(
+    enhance: Enhancer, source: Path, output: Path, overwrite: bool, report: Report
+) -> int:
+    reader = VideoReader(source)
+    if output.is_dir() or not output.suffix:
+        output = output / f"{source.stem}.mp4"
+    check_outputs([output], [source], overwrite=overwrite)
+    count = 0
+    with write_video(output, reader.rate, reader) as writer:
+        for count, (time_s, frame) in enumerate(reader, 1):
+            writer.write(time_s, enhance(frame, time_s))
+            report(count, max(count, reader.length))
+    return count

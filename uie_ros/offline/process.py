@@ -9,17 +9,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from uie_ros.io.bags.bag import Bag, Record
-from uie_ros.io.bags.roles import Roles, find_roles, refusal, without_transport
-from uie_ros.io.bags.sonar_topics import Sonar
-from uie_ros.io.bags.writer import BagWriter, write_bag
-from uie_ros.io.sonar_stage import OUTPUT_TYPES
-from uie_ros.io.topics import enhanced_beside
+from uie_ros.io.bags.roles import Roles, Sonar, find_roles, refusal, without_transport
+from uie_ros.io.exports.bag import BagWriter, write_bag
+from uie_ros.messages.topics import enhanced_beside
 from uie_ros.offline.bag_outputs import ORIGIN, check_bag_output, origin_of
 from uie_ros.offline.batch import Report, unreported
 from uie_ros.offline.camera_lane import CameraLane
 from uie_ros.offline.lanes import Lanes, Results
 from uie_ros.offline.settings import Settings
 from uie_ros.offline.sonar_lane import SonarLane
+from uie_ros.pipeline.sonar import OUTPUT_TYPES
 from uie_ros.runtime.threads import thread_count
 
 BATCH_BYTES = 2**20  # small messages go to the writer together: a hand-over costs more than one

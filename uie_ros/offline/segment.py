@@ -9,17 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
-from uie_ros.io.atomic import check_outputs
 from uie_ros.io.bags.files import refuse_bag
-from uie_ros.io.contact_files import contact_table, write_contacts_csv, write_contacts_geojson
-from uie_ros.io.images import read_image, write_image
+from uie_ros.io.drafts import check_outputs
+from uie_ros.io.exports.tables import contact_table, write_contacts_csv, write_contacts_geojson
+from uie_ros.io.pictures import read_image, write_image
 from uie_ros.io.sonar_sources import is_xtf, sonar_files
 from uie_ros.offline.batch import Report, for_each, unreported
-from uie_ros.sonar.measuring import Contact
-from uie_ros.sonar.mosaic import Mosaic
+from uie_ros.sonar.contacts import Contact
+from uie_ros.sonar.maps.mosaic import Mosaic
+from uie_ros.sonar.maps.overlay import WholeWaterfall, overlay
 from uie_ros.sonar.navigation import Mounting
-from uie_ros.sonar.overlay import overlay
-from uie_ros.sonar.rolling import WholeWaterfall
 from uie_ros.sonar.segmenter import Segmenter
 
 PICTURE_RESULTS = ("labels.png", "overlay.png", "contacts.csv")
@@ -74,7 +73,7 @@ def segment_path(
 def _segment_line(
     segment: Segmenter, path: Path, outputs: Outputs, crs: str, mounting: Mounting, report: Report
 ) -> int:
-    from uie_ros.io.geotiff import write_mosaic, write_mosaic_labels
+    from uie_ros.io.exports.geotiff import write_mosaic, write_mosaic_labels
     from uie_ros.io.xtf import XtfReader
 
     reader = XtfReader(path, crs, mounting)

@@ -7,7 +7,7 @@ from typing import Any
 
 from uie_ros import parameters
 from uie_ros.camera.enhancer import Enhancer
-from uie_ros.io.sonar_stage import SonarOptions
+from uie_ros.pipeline.sonar import SonarOptions
 from uie_ros.sonar.navigation import Mounting
 from uie_ros.sonar.segmenter import Segmenter
 

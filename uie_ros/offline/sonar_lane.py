@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
-from uie_ros.io import topics
 from uie_ros.io.bags.bag import Bag, Message, Record
-from uie_ros.io.bags.sonar_topics import Sonar
-from uie_ros.io.bags.writer import new_topic, serialised
-from uie_ros.io.sonar_stage import OUTPUT_TYPES, Output, SonarStage
+from uie_ros.io.bags.roles import Sonar
+from uie_ros.io.exports.bag import new_topic
+from uie_ros.messages import topics
+from uie_ros.messages.definitions import serialised
 from uie_ros.offline.lanes import Lanes, Results
 from uie_ros.offline.settings import Settings
+from uie_ros.pipeline.sonar import OUTPUT_TYPES, Output, SonarStage
 
 # The rolling pictures take 2 MB each, so a bag gets fewer than a viewer. They still overlap.
 PICTURE_EVERY = 128  # pings

@@ -1,5 +1,6 @@
 """Choosing a backend. Each one turns a bundle into a runner: named arrays in, one array out."""
 
+import ctypes
 import logging
 import threading
 from collections.abc import Callable, Sequence
@@ -13,7 +14,6 @@ from numpy.typing import NDArray
 from uie_ros.errors import BackendError
 from uie_ros.parameters import BACKEND
 from uie_ros.runtime.bundle import Arrays, Bundle
-from uie_ros.runtime.gpu import require_driver
 
 Runner = Callable[[Arrays], NDArray[Any]]
 PREFERENCE = ("tensorrt", "cuda", "cpu")
@@ -167,3 +167,12 @@ def check_probe(runner: Runner, bundle: Bundle) -> None:
     allowed = 1 if expected.dtype == np.uint8 else 1e-3 * (1 + np.abs(expected))
     if not (error <= allowed).all():
         raise BackendError(f"{bundle.name} differs from the CPU's result by {error.max():.3g}")
+
+
+def require_driver() -> None:
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        raise BackendError("no NVIDIA driver is installed") from None
+    if status := driver.cuInit(0):
+        raise BackendError(f"the NVIDIA driver finds no usable GPU (CUDA error {status})")

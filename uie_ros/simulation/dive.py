@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from uie_ros.io.images import write_image
-from uie_ros.io.video_writer import write_video
+from uie_ros.io.exports.video import write_video
+from uie_ros.io.pictures import write_image
 from uie_ros.simulation.fields import random_field
 from uie_ros.simulation.reef import paint_reef
 from uie_ros.simulation.seabed import Seabed

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from uie_ros.kernels import kernel
 from uie_ros.simulation.fields import Field, log_uniform, random_field
 from uie_ros.simulation.seabed import Seabed
-from uie_ros.sonar.labels import Label
+from uie_ros.sonar.pings import Label
 
 FAINTEST_LIT = 0.3  # a slope that the beam barely grazes cannot be told from shadow
 

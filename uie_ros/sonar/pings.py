@@ -1,6 +1,7 @@
 """Pings, before and after they are labelled."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 import cv2
@@ -11,7 +12,16 @@ from uie_ros.errors import InputError
 from uie_ros.parameters import MOST_SAMPLES
 from uie_ros.sonar.navigation import Pose
 
+NOT_SCORED = 255  # in ground truth only
+Echoes = NDArray[np.float32]
 PORT, STARBOARD = SIDES = ("port", "starboard")
+
+
+class Label(IntEnum):
+    SEABED = 0
+    HIGHLIGHT = 1
+    SHADOW = 2
+    WATER = 3
 
 
 @dataclass(frozen=True)

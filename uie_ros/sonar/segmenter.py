@@ -11,15 +11,19 @@ from uie_ros import parameters
 from uie_ros.runtime.backends import Backend
 from uie_ros.runtime.bundle import open_bundle
 from uie_ros.runtime.threads import thread_count
-from uie_ros.sonar.clustering import Fcm, Mrf
-from uie_ros.sonar.contacts import contacts_in
-from uie_ros.sonar.fcn import Fcn
-from uie_ros.sonar.gain import Echoes
-from uie_ros.sonar.layout import evident_layout, nadir_column
-from uie_ros.sonar.line import Awaited, Locate, SurveyLine
-from uie_ros.sonar.measuring import Contact
-from uie_ros.sonar.method import Method
-from uie_ros.sonar.waterfall import amplitudes_of, label_waterfall, samples_of
+from uie_ros.sonar.contacts import Contact, contacts_in
+from uie_ros.sonar.methods.clustering import Fcm, Mrf
+from uie_ros.sonar.methods.fcn import Fcn
+from uie_ros.sonar.methods.strip import Method
+from uie_ros.sonar.pings import Echoes
+from uie_ros.sonar.stream import Awaited, Locate, SurveyLine
+from uie_ros.sonar.waterfall import (
+    amplitudes_of,
+    evident_layout,
+    label_waterfall,
+    nadir_column,
+    samples_of,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -79,7 +83,7 @@ class Segmenter:
 
     def _open_method(self) -> Method:
         if self.method == "per_image":
-            from uie_ros.sonar.per_image import PerImage  # which needs torch
+            from uie_ros.sonar.methods.per_image import PerImage  # which needs torch
 
             return PerImage(self.threads)
         return {"fcn": self._fcn, "fcm": Fcm(), "mrf": Mrf()}[self.method]

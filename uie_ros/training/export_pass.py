@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from uie_ros.camera.graph_pass import LARGEST_TILE
 from uie_ros.camera.grid import (
     COEFFICIENTS,
     DETAIL,
@@ -14,9 +13,10 @@ from uie_ros.camera.grid import (
     colour_terms,
     node_positions,
 )
+from uie_ros.camera.passes.graph import LARGEST_TILE
 from uie_ros.networks.apply_grid import ApplyGrid
 from uie_ros.runtime.bundle import PASS, SHIPPED
-from uie_ros.training.export import write_bundle
+from uie_ros.training.core.export import write_bundle
 
 
 def export_pass(folder: Path) -> None:

@@ -5,26 +5,31 @@ import logging
 import re
 import threading
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from uie_ros.codecs.pixels import SteadyRgb, as_rgb
 from uie_ros.errors import InputError
-from uie_ros.io.atomic import scratch_folder
-from uie_ros.io.bags import mcap_storage, ros1_storage, sqlite_storage
+from uie_ros.io.bags import mcap, ros1, sqlite
 from uie_ros.io.bags.files import read_metadata, storage_files
 from uie_ros.io.bags.storage import Storage
-from uie_ros.io.bags.types import MessageType
-from uie_ros.io.bags.unpacking import ZSTD_MAGIC, Bytes, unpack_file, unpack_message
+from uie_ros.io.bags.unpacking import ZSTD_MAGIC, unpack_file, unpack_message
+from uie_ros.io.drafts import scratch_folder
+from uie_ros.messages.definitions import Bytes, MessageType, standard_types
+from uie_ros.messages.frames import VIDEO_TYPES, Frame, VideoDecoder, is_video_packet
+from uie_ros.messages.images import picture_of
 
 PICTURE_TYPES = ("Image", "FFMPEGPacket", "CompressedVideo")
 STORAGES = {
-    ros1_storage.MAGIC: ros1_storage.Ros1Storage,
-    mcap_storage.MAGIC: mcap_storage.McapStorage,
-    sqlite_storage.MAGIC: sqlite_storage.SqliteStorage,
+    ros1.MAGIC: ros1.Ros1Storage,
+    mcap.MAGIC: mcap.McapStorage,
+    sqlite.MAGIC: sqlite.SqliteStorage,
 }
+IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 
 logger = logging.getLogger(__name__)
 
@@ -209,3 +214,27 @@ def open_bag(path: Path, folders: Sequence[Path] = ()) -> Iterator[Bag]:
         yield bag
         for problem in bag.problems():
             logger.warning("%s: %s", path, problem)
+
+
+def holds_pictures(type_name: str) -> bool:
+    return type_name in (IMAGE, COMPRESSED_IMAGE) or type_name.endswith(VIDEO_TYPES)
+
+
+def video_decoder(bag: Bag, topic: str) -> VideoDecoder:
+    return VideoDecoder(partial(bag.skip, topic), standard_types().types["std_msgs/msg/Header"])
+
+
+def still_frame(message: Message, convert: Callable[[Any], Any] = as_rgb) -> Frame:
+    return Frame(message.time_ns, message.content.header, convert(picture_of(message.content)))
+
+
+def camera_frames(bag: Bag, topic: str) -> Iterator[Frame]:
+    """A message that gives no frame is skipped and counted."""
+    video, convert = video_decoder(bag, topic), SteadyRgb()
+    for message in bag.messages([topic]):
+        if is_video_packet(message.content):
+            yield from video(message.content, message.time_ns)
+        else:
+            with bag.skipping(topic):
+                yield still_frame(message, convert)
+    yield from video.flush()

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from uie_ros.errors import InputError
-from uie_ros.io.images import is_image, natural_order
+from uie_ros.io.pictures import is_image, natural_order
 
 METADATA = "metadata.yaml"
 STORAGE_NAME = re.compile(r"([^.].*?)(_\d+)?\.(db3|mcap|bag)(\.zstd|\.active)?", re.IGNORECASE)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from uie_ros.io import topics
 from uie_ros.io.bags.bag import Bag
-from uie_ros.io.bags.sonar_topics import Sonar
-from uie_ros.io.navigation_messages import Navigation
-from uie_ros.io.ping_feed import PingFeed
+from uie_ros.io.bags.roles import Sonar
+from uie_ros.messages import topics
+from uie_ros.messages.feed import PingFeed
+from uie_ros.messages.navigation import Navigation
 from uie_ros.sonar.pings import Ping
 
 

@@ -6,23 +6,16 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from uie_ros.io import topics
-from uie_ros.io.bags.bag import Bag, Message
-from uie_ros.io.bags.frames import (
-    COMPRESSED_IMAGE,
-    IMAGE,
-    still_frame,
-    video_decoder,
-)
+from uie_ros.io.bags.bag import COMPRESSED_IMAGE, IMAGE, Bag, Message, still_frame, video_decoder
 from uie_ros.io.bags.pings import ping_count
 from uie_ros.io.bags.roles import Roles, find_roles, of_kind
-from uie_ros.io.messages import image_fields
-from uie_ros.io.navigation_messages import navigation_fields
-from uie_ros.io.ping_feed import SIDE_OF
-from uie_ros.io.ping_messages import traces_of
-from uie_ros.io.ping_playback import side_fields
 from uie_ros.io.playlists import Choices, Cue, IsWanted
-from uie_ros.io.video_packets import Frame, VideoDecoder, is_video_packet
+from uie_ros.messages import topics
+from uie_ros.messages.feed import SIDE_OF
+from uie_ros.messages.frames import Frame, VideoDecoder, is_video_packet
+from uie_ros.messages.images import image_fields
+from uie_ros.messages.navigation import navigation_fields
+from uie_ros.messages.pings import side_fields, traces_of
 from uie_ros.sonar.pings import Ping
 
 LONGEST_PAUSE_S = 30.0  # a clock that was set mid-dive leaves one of years

@@ -19,7 +19,8 @@ from mcap.exceptions import McapError
 from rosbags.rosbag1 import ReaderError
 
 from uie_ros.errors import InputError
-from uie_ros.io.bags.unpacking import Bytes, TooLargeError, unpack
+from uie_ros.io.bags.unpacking import TooLargeError, unpack
+from uie_ros.messages.definitions import Bytes, Channel
 
 BLOCK_BYTES = 2**20
 LAST_NS = 2**63 - 1  # that a ROS 2 bag can hold
@@ -36,15 +37,6 @@ DAMAGE = (
     McapError,
     ReaderError,
 )
-
-
-class Channel(NamedTuple):
-    topic: str
-    type_name: str
-    encoding: str  # of the messages: cdr or ros1, or one that ROS does not play
-    definition: str = ""
-    type_hash: str = ""
-    qos: str = ""  # as rosbag2 writes it
 
 
 class Entry(NamedTuple):

@@ -9,13 +9,12 @@ import lz4.frame
 import zstandard
 
 from uie_ros.errors import InputError
+from uie_ros.messages.definitions import Bytes
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 MOST_UNPACKED_BYTES = 2**29  # of a chunk or a message: five raw 8K frames
 MOST_GROWTH = 1000  # of a whole file that unpacks to more than that
 PIECE_BYTES = 2**20
-
-Bytes = bytes | memoryview
 
 
 class TooLargeError(InputError):

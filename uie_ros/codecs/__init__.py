@@ -1,0 +1,1 @@
+"""Between encoded pictures or video and arrays, for files and messages alike."""

@@ -1,0 +1,1 @@
+"""`uie evaluate`: scores, and their report."""

@@ -1,0 +1,114 @@
+"""The measures, and what is found out about one camera or one sonar."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Picture = NDArray[np.uint8]
+Scores = dict[str, float]
+
+INPUT, CLAHE, TRUTH = "input", "CLAHE", "reference"
+SHOWN_SIDE = 1024
+
+
+class Measure(NamedTuple):
+    label: str
+    better: int  # 1 if higher is, -1 if lower is, 0 if neither
+    digits: int
+    meaning: str
+    is_main: bool = True  # the others are only in the CSV and the JSON
+
+    def text(self, value: float | None) -> str:
+        return "" if value is None else f"{value:.{self.digits}f}"
+
+
+MEASURES = {
+    "psnr": Measure("PSNR", 1, 2, "closeness to the reference, in dB"),
+    "ssim": Measure("SSIM", 1, 3, "likeness of structure to the reference; 1 is the same"),
+    "uiqm": Measure("UIQM", 1, 3, "colourfulness, sharpness and contrast together"),
+    "uicm": Measure("UICM", 1, 3, "colourfulness", is_main=False),
+    "uism": Measure("UISM", 1, 3, "sharpness", is_main=False),
+    "uiconm": Measure("UIConM", 1, 3, "contrast", is_main=False),
+    "uciqe": Measure("UCIQE", 1, 3, "chroma, saturation and contrast together"),
+    "entropy": Measure("entropy", 1, 2, "bits of grey level in use, of 8"),
+    "niqe": Measure("NIQE", -1, 2, "distance from natural photographs"),
+    "matches": Measure("matches", 1, 0, "features followed from the frame before"),
+    "flicker": Measure("flicker", -1, 2, "jumps of the mean colour, in grey levels"),
+    "kappa": Measure("kappa", 1, 3, "agreement with the true labels beyond chance"),
+    "accuracy": Measure("accuracy", 1, 3, "share of pixels with the true label"),
+    "highlight_iou": Measure("highlight IoU", 1, 3, "overlap with the true highlights"),
+    "shadow_iou": Measure("shadow IoU", 1, 3, "overlap with the true shadows"),
+    "highlight_percent": Measure("highlight %", 0, 2, "share of pixels labelled highlight"),
+    "shadow_percent": Measure("shadow %", 0, 2, "share of pixels labelled shadow"),
+    "ms": Measure("ms", -1, 2, "time of one whole call, on this machine"),
+}
+
+
+class Row(NamedTuple):
+    number: int  # of the frame, picture or ping, from 1
+    name: str  # of its file
+    time_s: float | None
+    candidate: str
+    scores: Scores
+
+
+class Exhibit(NamedTuple):
+    row: Row
+    pictures: Mapping[str, Picture]  # the input's first
+    note: str = ""
+
+
+class Sighting(NamedTuple):
+    facts: dict[str, Any]  # of a contact
+    shown: dict[str, str]  # some of them, for people
+    thumbnail: Picture | None
+
+
+@dataclass
+class Section:
+    kind: str  # camera or sonar
+    title: str
+    unit: str  # frame, picture or ping
+    ours: list[str]  # the candidates under test; the first is shown first
+    count: int = 0  # of units that were scored
+    rows: list[Row] = field(default_factory=list)
+    exhibits: dict[str, list[Exhibit]] = field(default_factory=dict)  # by heading
+    contacts: list[Sighting] | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def measures(self) -> list[str]:
+        present = {key for row in self.rows for key in row.scores}
+        return [key for key in MEASURES if key in present]
+
+    @property
+    def main_measures(self) -> list[str]:
+        return [key for key in self.measures if MEASURES[key].is_main]
+
+    @property
+    def candidates(self) -> list[str]:
+        return list(dict.fromkeys(row.candidate for row in self.rows))
+
+    def series(self, candidate: str, key: str) -> dict[int, float]:
+        rows = (row for row in self.rows if row.candidate == candidate and key in row.scores)
+        return {row.number: row.scores[key] for row in rows}
+
+    def means(self) -> dict[str, Scores]:
+        measures = self.measures
+        return {
+            name: {
+                key: float(np.mean(list(values.values())))
+                for key in measures
+                if (values := self.series(name, key))
+            }
+            for name in self.candidates
+        }
+
+
+def even_sample(length: int, most: int) -> set[int]:
+    """Indices: the middles of `most` equal stretches, or all if that is 0."""
+    most = min(most or length, length)
+    return {(2 * index + 1) * length // (2 * most) for index in range(most)}

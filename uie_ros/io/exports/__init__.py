@@ -1,0 +1,1 @@
+"""What is written: bags, pictures, videos, maps and tables."""

@@ -1,1 +1,0 @@
-"""What drives or inspects running nodes."""

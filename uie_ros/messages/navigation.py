@@ -1,0 +1,145 @@
+"""The vehicle's navigation and altimeter, from their messages to their values at a ping's time."""
+
+import logging
+import math
+from typing import Any
+
+from uie_ros.messages import topics
+from uie_ros.messages.images import seconds_of
+from uie_ros.sonar.navigation import GEOGRAPHIC, Mounting, Pose, Track
+from uie_ros.sonar.pings import Ping
+
+TURN = 2 * math.pi
+
+logger = logging.getLogger(__name__)
+
+
+class Navigation:
+    """Takes messages on one thread while another asks. Values that are not finite are ignored."""
+
+    def __init__(self, axes: str, mounting: Mounting) -> None:
+        self._axes, self._mounting = axes, mounting
+        self._odometry, self._frame, self._is_ned = Track([0, 0, 0, TURN, 0]), "", False
+        self._fixes, self._attitudes = Track([360, 0]), Track([TURN, 0])
+        self._altitudes, self._ranges = Track([0]), Track([0, 0])
+        self._unreadable: set[str] = set()
+        self.latest_ping_s = 0.0
+
+    def take(self, topic: str, message: Any) -> None:
+        has_stamp = hasattr(message, "header") and seconds_of(message.header)
+        time_s = seconds_of(message.header) if has_stamp else self.latest_ping_s
+        read = {
+            topics.ODOMETRY: self._of_odometry,
+            topics.FIX: self._of_fix,
+            topics.IMU: self._of_imu,
+            topics.ALTITUDE: self._of_altimeter,
+            topics.RANGE: self._of_range,
+        }[topic]
+        try:
+            track, values = read(message)
+            is_valid = values and all(map(math.isfinite, values))
+        except (AttributeError, TypeError, ValueError):
+            if topic not in self._unreadable:
+                logger.warning("%s is ignored: it carries %s", topic, type(message).__name__)
+            self._unreadable.add(topic)
+            return
+        if is_valid:
+            track.add(time_s, values)
+
+    def altitude_m(self, time_s: float) -> float | None:
+        values = self._altitudes.before(time_s)
+        return None if values is None else float(values[0]) or None
+
+    def span_m(self, time_s: float) -> tuple[float, float] | None:
+        """The slant ranges that pings cover, where a topic tells them."""
+        values = self._ranges.before(time_s, math.inf)
+        return None if values is None else (float(values[0]), float(values[1]))
+
+    def locate(self, ping: Ping) -> Pose | None:
+        """Odometry wins over a fix. Without a heading there is no pose."""
+        if (odometry := self._odometry.at(ping.time_s)) is not None:
+            east, north, up, heading, pitch = odometry.tolist()
+            return self._mounting.of(
+                Pose(self._frame, east, north, heading, pitch, up, self._is_ned)
+            )
+        fix, attitude = self._fixes.at(ping.time_s), self._attitudes.at(ping.time_s)
+        if fix is None or attitude is None:
+            return None
+        return self._mounting.of(Pose(GEOGRAPHIC, *fix.tolist(), *attitude.tolist()))
+
+    def is_awaited(self, ping: Ping) -> bool:
+        tracks = self._odometry, self._fixes, self._attitudes
+        return any(track.is_behind(ping.time_s) for track in tracks)
+
+    def _in_ned(self, header: Any) -> bool:
+        return self._axes == "ned" or (
+            self._axes == "auto" and header.frame_id.lower().endswith("_ned")
+        )
+
+    def _of_odometry(self, message: Any) -> tuple[Track, list[float]]:
+        self._frame, self._is_ned = message.header.frame_id or "odom", self._in_ned(message.header)
+        place = message.pose.pose.position
+        position = [place.y, place.x, -place.z] if self._is_ned else [place.x, place.y, place.z]
+        return self._odometry, position + _attitude(message.pose.pose.orientation, self._is_ned)
+
+    def _of_fix(self, message: Any) -> tuple[Track, list[float]]:
+        place = [message.longitude, message.latitude]
+        is_valid = message.status.status != -1 and any(place) and abs(message.latitude) <= 90
+        return self._fixes, place if is_valid else []
+
+    def _of_imu(self, message: Any) -> tuple[Track, list[float]]:
+        if message.orientation_covariance[0] == -1:  # the IMU gives no orientation
+            return self._attitudes, []
+        return self._attitudes, _attitude(message.orientation, self._in_ned(message.header))
+
+    def _of_altimeter(self, message: Any) -> tuple[Track, list[float]]:
+        """A Range, a DVL's message, or a bare number. A lost bottom is kept as 0."""
+        name = next((name for name in ("altitude", "range") if hasattr(message, name)), "data")
+        metres = float(getattr(message, name))
+        is_valid = 0 < metres < (getattr(message, "max_range", 0) or math.inf)
+        return self._altitudes, [metres if is_valid else 0]
+
+    def _of_range(self, message: Any) -> tuple[Track, list[float]]:
+        is_valid = 0 <= message.min_range < message.range
+        return self._ranges, [message.min_range, message.range] if is_valid else []
+
+
+def _attitude(turn: Any, is_ned: bool) -> list[float]:
+    """Heading and pitch, from where a quaternion sends the bow."""
+    x, y, z, w = turn.x, turn.y, turn.z, turn.w
+    bow = w * w + x * x - y * y - z * z, 2 * (x * y + w * z), 2 * (x * z - w * y)
+    east, north, up = (bow[1], bow[0], -bow[2]) if is_ned else bow
+    if not any(bow):
+        return [math.nan, math.nan]
+    return [math.atan2(east, north), math.atan2(up, math.hypot(east, north))]
+
+
+def navigation_fields(ping: Ping) -> dict[str, tuple[str, dict[str, Any]]]:
+    """A ping's navigation and scale as messages without stamps: by topic, the type and fields."""
+    fields: dict[str, tuple[str, dict[str, Any]]] = {}
+    trace = ping.port or ping.starboard
+    if trace and trace.step_m:
+        near, far = (trace.step_m * (trace.first + end) for end in (0, len(trace.samples)))
+        fields[topics.RANGE] = (
+            "sensor_msgs/Range",
+            {"min_range": near, "max_range": far, "range": far},
+        )
+    fields[topics.ALTITUDE] = "sensor_msgs/Range", {"range": ping.altitude_m or 0.0}
+    if not (pose := ping.pose):
+        return fields
+    yaw, dip = math.pi / 4 - pose.heading_rad / 2, -pose.pitch_rad / 2
+    orientation = {
+        "x": -math.sin(yaw) * math.sin(dip),
+        "y": math.cos(yaw) * math.sin(dip),
+        "z": math.sin(yaw) * math.cos(dip),
+        "w": math.cos(yaw) * math.cos(dip),
+    }
+    if pose.frame == GEOGRAPHIC:
+        place = {"longitude": pose.east, "latitude": pose.north, "status": {"status": 0}}
+        fields[topics.FIX] = "sensor_msgs/NavSatFix", place
+        fields[topics.IMU] = "sensor_msgs/Imu", {"orientation": orientation}
+    else:
+        position = {"x": pose.east, "y": pose.north, "z": pose.up_m or 0.0}
+        inner = {"pose": {"position": position, "orientation": orientation}}
+        fields[topics.ODOMETRY] = "nav_msgs/Odometry", {"pose": inner}
+    return fields

@@ -1,0 +1,161 @@
+"""Many bags at once, on Dask. Each fails alone."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
+from typing import Any, NamedTuple
+
+from uie_ros.errors import InputError, UieError, explained
+from uie_ros.io.bags.files import STORAGE_NAME
+from uie_ros.io.drafts import scratch_folder, staged
+from uie_ros.offline.bag_outputs import check_bag_output, is_done
+from uie_ros.offline.process import Outcome, process_bag
+from uie_ros.offline.settings import Settings
+from uie_ros.runtime.bundle import open_bundle, shipped_names
+from uie_ros.runtime.threads import thread_count
+
+CONNECT_S = 10
+# In a session of its own it misses the terminal's Ctrl-C, which each worker would report. It ends
+# when its input closes, and so with this process, however that ends.
+LOCAL_CLUSTER = """
+import os, signal, sys, threading
+threading.Thread(target=lambda: (os.read(0, 1), os.killpg(0, signal.SIGTERM)), daemon=True).start()
+from distributed import LocalCluster
+cluster = LocalCluster(
+    n_workers=int(sys.argv[1]), threads_per_worker=1, memory_limit=0, local_directory=sys.argv[2],
+    host="127.0.0.1", dashboard_address=None, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+)
+print(cluster.scheduler_address, flush=True)
+signal.pause()
+"""
+
+
+class Result(NamedTuple):
+    source: Path
+    output: Path
+    outcome: Outcome | None = None  # none if it failed, or had been done before
+    error: str = ""
+
+
+def process_many(
+    sources: Sequence[Path],
+    folder: Path,
+    settings: Settings,
+    *,
+    overwrite: bool = False,
+    workers: int = 0,
+    scheduler: str | None = None,
+) -> Iterator[Result]:
+    """Each bag's result, as it comes. A cluster's workers must see the files at the same paths."""
+    settings = _portable(settings)
+    if folder.is_file():
+        raise InputError(f"{folder} is a file: give a folder for the results")
+    jobs = {}
+    for source, output in _outputs(sources, folder).items():
+        try:
+            if not overwrite and is_done(output, source, settings):
+                yield Result(source, output)
+                continue
+            for other in sources:
+                check_bag_output(output, other, overwrite=overwrite)
+            jobs[source] = output
+        except (UieError, OSError) as error:
+            yield Result(source, output, error=str(error))
+    if jobs:
+        yield from _run(jobs, folder, settings, workers, scheduler)
+
+
+def _run(
+    jobs: dict[Path, Path], folder: Path, settings: Settings, workers: int, scheduler: str | None
+) -> Iterator[Result]:
+    workers = min(workers or thread_count(), len(jobs))
+    threads = max(thread_count() // workers, 1) if scheduler is None else 1
+    folder.mkdir(parents=True, exist_ok=True)
+    # Workers write to `drafts`, so that one that is killed leaves nothing behind.
+    with scratch_folder(folder) as drafts, _client(workers, scheduler) as client:
+        from distributed import as_completed
+
+        futures = {
+            client.submit(
+                _job, source.absolute(), drafts / output.name, settings, threads, pure=False
+            ): source
+            for source, output in jobs.items()
+        }
+        for future in as_completed(futures):
+            source = futures[future]
+            try:
+                outcome = future.result()
+                if isinstance(outcome, Outcome):
+                    with staged(jobs[source]) as draft:
+                        (drafts / draft.name).rename(draft)
+            except Exception as error:  # such as a worker that died
+                outcome = f"{source}: {error!r}"
+            if isinstance(outcome, Outcome):
+                yield Result(source, jobs[source], outcome)
+            else:
+                yield Result(source, jobs[source], error=outcome)
+
+
+def _job(source: Path, output: Path, settings: Settings, threads: int) -> Outcome | str:
+    """An error is returned, since Dask would log a raised one with its traceback."""
+    try:
+        return process_bag(source, output, settings, overwrite=True, threads=threads)
+    except Exception as error:
+        return explained(error) or f"{source}: {error!r}"
+
+
+@contextmanager
+def _client(workers: int, scheduler: str | None) -> Iterator[Any]:
+    with ExitStack() as stack:
+        if scheduler is None:
+            scratch = stack.enter_context(scratch_folder())
+            command = [sys.executable, "-c", LOCAL_CLUSTER, str(workers), str(scratch)]
+            pipes: dict[str, Any] = {"stdin": PIPE, "stdout": PIPE, "stderr": DEVNULL}
+            cluster: Any = stack.enter_context(Popen(command, start_new_session=True, **pipes))
+        from distributed import Client
+
+        if not (address := scheduler or cluster.stdout.readline().decode().strip()):
+            raise UieError("Dask's local cluster did not start: process the bags one by one")
+        try:
+            client = stack.enter_context(Client(address, timeout=CONNECT_S))
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        yield client
+
+
+def _portable(settings: Settings) -> Settings:
+    """Checked once, and with paths that hold in a worker's own folder."""
+
+    def whole(model: str, kind: str) -> str:
+        folder = open_bundle(model, kind).folder
+        return model if model in shipped_names() else str(folder)
+
+    return replace(
+        settings,
+        model=whole(settings.model, "camera"),
+        sonar_model=whole(settings.sonar_model, "sonar"),
+        msg_folders=tuple(one.absolute() for one in settings.msg_folders),
+    )
+
+
+def _outputs(sources: Sequence[Path], folder: Path) -> dict[Path, Path]:
+    """Each is named after its bag; namesakes also after its suffix, then its folders."""
+    paths = {source.resolve(): source for source in reversed(sources)}
+
+    def name(path: Path, detail: int) -> str:
+        match = STORAGE_NAME.fullmatch(path.name)
+        own = match[1] + (match[2] or "") + (f"_{match[3]}" * (detail > 0)) if match else path.name
+        return "_".join([*path.parent.parts[1:][::-1][: max(detail - 1, 0)][::-1], own])
+
+    details = dict.fromkeys(reversed(paths), 0)
+    for _ in range(max(len(path.parts) for path in paths) + 1):
+        counts = Counter(name(*item).lower() for item in details.items())
+        details = {path: n + (counts[name(path, n).lower()] > 1) for path, n in details.items()}
+    outputs = {paths[path]: folder / name(path, detail) for path, detail in details.items()}
+    if len(set(outputs.values())) < len(outputs):
+        raise InputError("two of the bags would have one output: give one of them, or rename it")
+    return outputs

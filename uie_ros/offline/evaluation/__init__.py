@@ -1,1 +1,0 @@
-"""`uie evaluate`: scores of a recording, for each of the ways to process it."""

@@ -1,1 +1,0 @@
-"""The files that `uie evaluate` writes."""

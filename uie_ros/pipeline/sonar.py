@@ -1,0 +1,150 @@
+"""The sonar's messages in, and the fields of its results out. The node and bags both use it."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, NamedTuple
+
+from uie_ros import parameters
+from uie_ros.messages import topics
+from uie_ros.messages.contacts import ContactMessages
+from uie_ros.messages.feed import PingFeed
+from uie_ros.messages.images import echoes_of, image_fields
+from uie_ros.messages.navigation import Navigation
+from uie_ros.sonar.contacts import Contact
+from uie_ros.sonar.maps.overlay import RollingWaterfall, displayed, overlay
+from uie_ros.sonar.navigation import Mounting
+from uie_ros.sonar.segmenter import Segmenter
+from uie_ros.sonar.stream import LONGEST_GAP_S, Findings
+
+OUTPUT_TYPES = {
+    **dict.fromkeys((topics.LABELS, topics.WATERFALL, topics.OVERLAY), "sensor_msgs/msg/Image"),
+    topics.CONTACTS: "sensor_msgs/msg/PointCloud2",
+    topics.MARKERS: "visualization_msgs/msg/MarkerArray",
+}
+# When the input pauses, pings that have waited this long are labelled without their successors.
+LONGEST_WAIT_S = 0.85
+SHORTEST_PAUSE_S = 0.15
+PICTURE_EVERY = 16  # pings
+
+
+class Output(NamedTuple):
+    """An image's header is the input's own object. All else is numbers, text, dicts and lists."""
+
+    topic: str
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class SonarOptions:
+    range_m: float = parameters.RANGE_M.default
+    resent: bool = parameters.RESENT.default
+    axes: str = parameters.AXES.default
+    mounting: Mounting = Mounting()  # noqa: RUF009
+
+
+class SonarStage:
+    """`is_wanted` says whether a picture topic is worth drawing. `now_s` is any steady clock."""
+
+    def __init__(
+        self,
+        segment: Segmenter,
+        options: SonarOptions = SonarOptions(),
+        is_wanted: Callable[[str], bool] = lambda topic: True,
+    ) -> None:
+        self._segment, self._resent, self._is_wanted = segment, options.resent, is_wanted
+        self.navigation = Navigation(options.axes, options.mounting)
+        self._feed = PingFeed(self.navigation, segment.layout, options.range_m, options.resent)
+        self._line = segment.line(self.navigation.locate, self.navigation.is_awaited)
+        self._rolling, self._contacts = RollingWaterfall(), ContactMessages()
+        self._ids, self._undrawn = count(1), 0
+        self._header: Any = None
+        self._arrivals: deque[float] = deque()  # of the pings that have no labels yet
+        self._oldest_s = math.inf
+        self._heard_s, self._pause_s, self._is_open = math.inf, 0.0, False
+        self._is_flushed = False
+
+    def is_waterfall(self, topic: str) -> bool:
+        """Whether each message on the topic is a picture that stands alone."""
+        return topic == topics.SONAR and not self._resent
+
+    def take(self, topic: str, message: Any, now_s: float) -> list[Output]:
+        """`topic` is one of `topics.SONAR_INPUTS` or `topics.NAVIGATION`."""
+        if topic in topics.NAVIGATION:
+            self.navigation.take(topic, message)
+            return []
+        if self.is_waterfall(topic):
+            return list(self._of_picture(message))
+        pings = self._feed.take(topic, message, now_s)
+        self._pause_s = max(min(now_s - self._heard_s, 5), 0.8 * self._pause_s)
+        self._heard_s, self._is_open, self._is_flushed = now_s, True, False
+        self._arrivals += [now_s] * len(pings)
+        return self._of_findings(self._line.push(pings), PICTURE_EVERY)
+
+    def is_due(self, now_s: float) -> bool:
+        """Whether `tick` may have something to give."""
+        silence_s = now_s - self._heard_s
+        if not self._is_open or silence_s < max(SHORTEST_PAUSE_S, 2.5 * self._pause_s):
+            return False
+        if self._is_flushed:
+            return silence_s > LONGEST_GAP_S
+        return now_s - min(self._heard_s, self._oldest_s) > LONGEST_WAIT_S
+
+    def tick(self, now_s: float) -> list[Output]:
+        """What has waited long enough, while no pings come."""
+        if not self.is_due(now_s):
+            return []
+        if now_s - self._heard_s > LONGEST_GAP_S:
+            return self.finish()
+        self._is_flushed = True
+        return self._drained(self._line.flush)
+
+    def finish(self) -> list[Output]:
+        self._is_open = False
+        return self._drained(self._line.finish)
+
+    def _of_picture(self, message: Any) -> Iterator[Output]:
+        self._header = message.header
+        segmented = self._segment.examine(echoes_of(message))
+        yield self._image(topics.LABELS, segmented.labels)
+        yield from self._pictures(lambda: (displayed(segmented.samples), segmented.labels))
+        yield from self._of_contacts(segmented.contacts())
+
+    def _drained(self, end: Callable[[], Findings]) -> list[Output]:
+        found = self._line.push(self._feed.release())
+        found += end()
+        return self._of_findings(found, 1)
+
+    def _of_findings(self, found: Findings, picture_every: int) -> list[Output]:
+        outputs = []
+        for labelled in found.pings:
+            self._header = labelled.ping.header
+            self._rolling.add(labelled)
+            outputs.append(self._image(topics.LABELS, labelled.row()[None]))
+        while len(self._arrivals) > self._line.waiting:
+            self._arrivals.popleft()
+        self._oldest_s = self._arrivals[0] if self._arrivals else math.inf
+        self._undrawn += len(found.pings)
+        if self._undrawn >= picture_every:
+            outputs += self._pictures(self._rolling.pictures)
+            self._undrawn = 0
+        return [*outputs, *self._of_contacts(found.contacts)]
+
+    def _pictures(self, draw: Callable[[], tuple[Any, Any]]) -> Iterator[Output]:
+        if self._is_wanted(topics.WATERFALL) or self._is_wanted(topics.OVERLAY):
+            grey, labels = draw()
+            yield self._image(topics.WATERFALL, grey)
+            if self._is_wanted(topics.OVERLAY):
+                yield self._image(topics.OVERLAY, overlay(grey, labels))
+
+    def _of_contacts(self, contacts: list[Contact]) -> Iterator[Output]:
+        numbered = [replace(contact, id=next(self._ids)) for contact in contacts]
+        for cloud in self._contacts.clouds(numbered, self._header):
+            yield Output(topics.CONTACTS, cloud)
+        for markers in self._contacts.markers(numbered, self._header):
+            yield Output(topics.MARKERS, markers)
+
+    def _image(self, topic: str, picture: Any) -> Output:
+        return Output(topic, {"header": self._header, **image_fields(picture)})

@@ -1,0 +1,1 @@
+"""From raw samples to echoes in units of the seabed's level."""

@@ -1,0 +1,1 @@
+"""Labelled pings as pictures and maps."""

@@ -1,0 +1,1 @@
+"""From levelled echoes to labels."""

@@ -1,0 +1,254 @@
+"""`uie bench`: calls and commands, each timed in turn with its baseline."""
+
+import itertools
+import subprocess
+import sys
+import tempfile
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from skimage.segmentation import slic
+
+from uie_ros import parameters
+from uie_ros.camera.enhancer import Enhancer
+from uie_ros.codecs.pixels import as_rgb
+from uie_ros.errors import BackendError, UieError
+from uie_ros.evaluation.camera import clahe
+from uie_ros.io.exports.video import write_video
+from uie_ros.io.pictures import write_image
+from uie_ros.io.recordings import Recording
+from uie_ros.runtime.bundle import shipped_cameras
+from uie_ros.runtime.threads import thread_count
+from uie_ros.simulation.dive import camera_frames, waterfall
+from uie_ros.simulation.line import Survey
+from uie_ros.sonar.segmenter import Segmenter
+
+Call = Callable[[Any], Any]
+SIZES = {"VGA": (640, 480), "1080p": (1920, 1080), "4K": (3840, 2160)}
+FRAMES = 6
+SLOW_METHODS = ("per_image",)  # minutes on a large picture, so timed on a small one only
+UIE = "from uie_ros.cli.main import main; main()"
+COPY = """
+import sys
+from pathlib import Path
+from uie_ros.io import images, video, video_writer
+source, copy = map(Path, sys.argv[1:])
+if video.is_video(source):
+    reader = video.VideoReader(source)
+    with video_writer.write_video(copy, reader.rate) as writer:
+        for timed in reader:
+            writer.write(*timed)
+else:
+    images.write_image(copy, images.read_image(source))
+"""
+VIDEO_FRAMES = 90
+
+
+@dataclass(frozen=True)
+class Row:
+    case: str
+    ours_ms: float | None = None
+    baseline: str = ""
+    baseline_ms: float | None = None
+    note: str = ""
+
+
+def race(calls: Sequence[Call], inputs: Sequence[Any], rounds: int) -> list[float]:
+    """Median milliseconds after a first round. The calls take turns, so a busy moment slows all."""
+    seconds: list[list[float]] = [[] for _ in calls]
+    for _ in range(1 + rounds):
+        for call, taken in zip(calls, seconds, strict=True):
+            for one in inputs:
+                started = time.perf_counter()
+                call(one)
+                taken.append(time.perf_counter() - started)
+    return [1000 * float(np.median(taken[-len(inputs) * max(rounds, 1) :])) for taken in seconds]
+
+
+def peak_mb(status: str) -> float:
+    """From the text of /proc/PID/status. `getrusage` starts a child at its parent's peak."""
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def run_python(program: str, *arguments: object) -> tuple[float, float]:
+    """A new process's milliseconds and peak megabytes."""
+    ending = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()));"
+    started = time.perf_counter()
+    done = subprocess.run(
+        [sys.executable, "-c", ending + program, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise UieError(done.stderr.strip().rpartition("\n")[2].removeprefix("error: "))
+    return 1000 * (time.perf_counter() - started), peak_mb(done.stdout)
+
+
+def benchmark(
+    interfaces: Sequence[str],
+    chosen: tuple[str, str] | None,
+    sonar_model: str,
+    source: Path | None,
+    rounds: int,
+) -> Iterator[Row]:
+    """`chosen` is a camera model and a sonar method; None stands for all that are shipped."""
+    models, methods = (
+        ([chosen[0]], [chosen[1]]) if chosen else (shipped_cameras(), parameters.METHOD.choices)
+    )
+    frames = camera_inputs(source)
+    if "python" in interfaces:
+        yield from time_calls(models, sonar_model, methods, frames, rounds)
+    if "command" in interfaces:
+        yield from time_commands(models, sonar_model, methods, frames)
+    if "node" in interfaces:
+        from uie_ros.tools.bench_nodes import time_nodes  # which needs rclpy
+
+        yield from time_nodes(models, sonar_model, methods, frames)
+
+
+def time_calls(
+    models: Sequence[str],
+    sonar_model: str,
+    methods: Sequence[str],
+    frames: list[NDArray[np.uint8]],
+    rounds: int,
+) -> Iterator[Row]:
+    for model in models:
+        yield from _camera_on_cpu(model, frames, rounds, is_thorough=model == models[0])
+        for backend in ("cuda", "tensorrt"):
+            yield _camera_on_gpu(model, backend, resized(frames, "1080p"), rounds)
+        yield _start_up(model, f"Enhancer({model!r}, 'cpu')", (1080, 1920, 3))
+    for method in methods:
+        yield from _sonar(Segmenter(method, sonar_model, "cpu"), rounds)
+        yield _start_up(method, f"Segmenter({method!r}, {sonar_model!r}, 'cpu')", (256, 256))
+    if "fcn" in methods:
+        yield from _pings(Segmenter("fcn", sonar_model, "cpu"))
+
+
+def sonar_inputs() -> dict[str, list[NDArray[np.uint8]]]:
+    lines = [waterfall(seed, 512, 1024)[0] for seed in range(2)]
+    tiles = [line[top : top + 256, 1400:1656].copy() for line in lines for top in (0, 256)]
+    return {"256x256": tiles, "2048x512": lines}
+
+
+def camera_inputs(source: Path | None) -> list[NDArray[np.uint8]]:
+    if source is None:
+        return list(camera_frames(FRAMES, SIZES["1080p"]))
+    recording = Recording([source], 1)
+    spread = itertools.islice(recording, 0, None, min(max(recording.length // FRAMES, 1), 30))
+    return [as_rgb(picture) for _, picture in itertools.islice(spread, FRAMES)]
+
+
+def resized(frames: Sequence[NDArray[np.uint8]], size: str) -> list[NDArray[np.uint8]]:
+    return [cv2.resize(frame, SIZES[size]) for frame in frames]
+
+
+def _as_video(enhance: Enhancer) -> Call:
+    stamps = itertools.count(0, 1 / 30)
+    return lambda frame: enhance(frame, next(stamps))
+
+
+@contextmanager
+def _opencv_threads(threads: int) -> Iterator[None]:
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(threads)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(before)
+
+
+def _camera_on_cpu(
+    model: str, frames: list[NDArray[np.uint8]], rounds: int, is_thorough: bool
+) -> Iterator[Row]:
+    cores = thread_count()
+    cases = [(size, "", n) for n in sorted({cores, 1}, reverse=True) for size in SIZES]
+    cases += [("1080p", variant, cores) for variant in (" dark", " contrast=1")]
+    cases = cases if is_thorough else cases[: len(SIZES)]
+    for size, variant, threads in cases:
+        enhance = Enhancer(model, "cpu", contrast=float("contrast" in variant), threads=threads)
+        inputs = [frame // 8 if "dark" in variant else frame for frame in resized(frames, size)]
+        with _opencv_threads(threads):
+            ours, theirs, copy = race([_as_video(enhance), clahe, np.copy], inputs, rounds)
+        case = f"{model} {size}{variant}, cpu x{threads}"
+        yield Row(case, ours, "CLAHE", theirs, f"a copy takes {copy:.2f} ms")
+
+
+def _camera_on_gpu(model: str, backend: str, frames: list[NDArray[np.uint8]], rounds: int) -> Row:
+    case = f"{model} 1080p, {backend}"
+    try:
+        enhance = Enhancer(model, backend)
+    except BackendError as error:
+        return Row(case, note=f"not run: {str(error).split('. ')[0].removeprefix(f'{backend}: ')}")
+    runner: Any = enhance.backend.runners["pass"]
+    gap = cv2.norm(enhance(frames[0]), Enhancer(model, "cpu")(frames[0]), cv2.NORM_INF)
+    ours, transfer = race([_as_video(enhance), runner.round_trip], frames, rounds)
+    return Row(case, ours, "upload + download", transfer, f"within {gap:.0f} grey levels of cpu")
+
+
+def _sonar(segment: Segmenter, rounds: int) -> Iterator[Row]:
+    calls: list[Call] = [segment, lambda grey: slic(grey, 1000, channel_axis=None)]
+    for index, (size, inputs) in enumerate(sonar_inputs().items()):
+        if segment.method not in SLOW_METHODS:
+            ours, theirs = race(calls, inputs, 2 if index else rounds)
+        elif not index:
+            ours, theirs = race(calls, inputs[:1], 1)
+        else:
+            continue
+        case = f"{segment.method} {size}, cpu x{thread_count()}"
+        yield Row(case, ours, "scikit-image SLIC", theirs)
+
+
+def _pings(segment: Segmenter) -> Iterator[Row]:
+    survey, rng = Survey(samples=1024), np.random.default_rng(0)
+    pings = survey.run(rng, survey.targets(rng))
+    for times in (1, 10):
+        line = [replace(ping, time_s=at / survey.rate_hz) for at, ping in enumerate(pings * times)]
+        (ours,) = race([lambda given: deque(segment.line().run(given), 0)], [line], 2)
+        case = f"fcn {len(line)} pings to contacts, cpu x{thread_count()}"
+        yield Row(case, ours, "real time", 1000 * len(line) / survey.rate_hz)
+
+
+def _start_up(name: str, construction: str, shape: tuple[int, ...]) -> Row:
+    program = f"import numpy, uie_ros; uie_ros.{construction}(numpy.full({shape}, 90, 'uint8'))"
+    taken_ms, peak = run_python(program)
+    return Row(f"{name} start-up to first result, cpu", taken_ms, note=f"peak {peak:.0f} MB")
+
+
+def time_commands(
+    models: Sequence[str], sonar_model: str, methods: Sequence[str], frames: list[NDArray[np.uint8]]
+) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory(prefix="uie_bench") as name:
+        folder = Path(name)
+        write_image(still := folder / "VGA.jpg", resized(frames, "VGA")[0])
+        with write_video(video := folder / f"{VIDEO_FRAMES}x1080p.mp4", Fraction(30)) as writer:
+            for index, frame in enumerate(islice(cycle(resized(frames, "1080p")), VIDEO_FRAMES)):
+                writer.write(index / 30, frame)
+        for source in (still, video):
+            result = folder / f"result{source.suffix}"
+            yield from _rows("enhance", source, result, [("--model", one) for one in models])
+        for index, (size, pictures) in enumerate(sonar_inputs().items()):
+            write_image(source := folder / f"{size}.png", pictures[0])
+            timed = [one for one in methods if not (index and one in SLOW_METHODS)]
+            options = [("--model", sonar_model, "--method", one) for one in timed]
+            yield from _rows("segment", source, folder / "results", options)
+
+
+def _rows(
+    command: str, source: Path, result: Path, options: Sequence[Sequence[str]]
+) -> Iterator[Row]:
+    copy_ms, _ = run_python(COPY, source, source.with_stem("copy"))
+    for chosen in options:
+        taken_ms, peak = run_python(UIE, command, source, "-o", result, "--overwrite", *chosen)
+        case = f"uie {command} {source.name}, {chosen[-1]}"
+        yield Row(case, taken_ms, "read and write", copy_ms, f"peak {peak:.0f} MB")

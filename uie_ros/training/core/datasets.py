@@ -1,0 +1,212 @@
+"""Recordings as examples in memory, split so that none for validation has a twin in training."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, filterfalse
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+
+from uie_ros.codecs.pixels import reduced
+from uie_ros.errors import InputError
+from uie_ros.io.bags.files import is_bag
+from uie_ros.io.pictures import contents_of, is_image, list_images, read_rgb
+from uie_ros.io.video import VideoReader, is_video
+
+Frame = NDArray[np.uint8]
+Example = tuple[Frame, ...]  # pictures of one scene, all of one size
+LONGEST_SIDE = 640
+MOST_FRAMES = 1000  # of one video or bag: under 1 GB
+MOST_PICTURES = 5000  # of one unpaired folder
+NEW_VIEW = 0.12  # the mean change from the last frame kept, over that frame's deviation
+MOST_HELD_OUT = 0.5
+# The subfolders that each role has.
+PARTS = {
+    "pairs": ("input", "reference"),
+    "dark": ("input", "reference"),
+    "rgbd": ("rgb", "disparity"),
+    "clear": (),
+    "turbid": (),
+    "deep": (),
+    "dim": (),
+}
+
+SAME_SCENE = 0.85  # correlation of two thumbnails
+SAME_WATER = 0.045  # distance between two palettes, as between two views from one dive
+TOPIC_MARK = "@/"  # as in dive.mcap@/front/image_raw
+
+logger = logging.getLogger(__name__)
+
+
+def holds_pairs(path: Path) -> bool:
+    return any((path / part).is_dir() for part in PARTS["pairs"])
+
+
+def apart_from_pairs(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """Those that hold no pairs, and those that do."""
+    return list(filterfalse(holds_pairs, paths)), list(filter(holds_pairs, paths))
+
+
+def check_clear(paths: Sequence[Path]) -> None:
+    """A data set given whole stands for its input, which is the opposite of clear."""
+    for path in filter(holds_pairs, paths):
+        raise InputError(f"{path} holds pairs: for its clear ones, give clear={path / 'reference'}")
+
+
+def load_split(
+    sources: Sequence[Path], parts: Sequence[str], share: float, *, by_scene: bool = False
+) -> tuple[list[Example], list[Example]]:
+    """Training and validation examples. Each source is thinned, and its end is set aside.
+
+    With `parts`, an example is the pictures that share a name across these subfolders. With
+    `by_scene`, pictures count as a collection in no order: all are kept, and split by their looks.
+    """
+    if share > MOST_HELD_OUT:
+        logger.warning("validation_share is cut to %g", share := MOST_HELD_OUT)
+    training, held_out, collection = [], [], []
+    for name, examples, is_stream in _sequences(sources, parts):
+        if by_scene and not is_stream:
+            collection += list(examples)
+            continue
+        kept, count = _thinned(examples, MOST_FRAMES if is_stream else MOST_PICTURES)
+        early, late = split_by_time(kept, share)
+        logger.info("%s: of %d, %d train and %d validate", name, count, len(early), len(late))
+        training += early
+        held_out += late
+    some, others = split_by_scene(collection, share)
+    return training + some, held_out + others
+
+
+def _sequences(
+    sources: Sequence[Path], parts: Sequence[str]
+) -> Iterator[tuple[str, Iterator[Example], bool]]:
+    for source in sources if parts else chain.from_iterable(map(sources_in, sources)):
+        if parts or not is_recording(source):
+            yield str(source), _pictures(source, parts or ("",)), False
+            continue
+        for name, frames in streams_of(source):
+            yield name, ((reduced(frame, LONGEST_SIDE),) for frame in frames), True
+
+
+def _pictures(folder: Path, parts: Sequence[str]) -> Iterator[Example]:
+    matched, unreadable = _matched(folder, parts), 0
+    for paths in matched:
+        try:
+            pictures = [read_rgb(path) for path in paths]
+        except InputError as error:
+            logger.warning("%s; skipped", error)
+            unreadable += 1
+            continue
+        if len({picture.shape for picture in pictures}) > 1:
+            raise InputError(f"the pictures named {paths[0].stem} in {folder} differ in size")
+        yield tuple(reduced(picture, LONGEST_SIDE) for picture in pictures)
+    if unreadable == len(matched):
+        raise InputError(f"no picture of {folder} can be read")
+    if unreadable:
+        logger.warning("%s: skipped %d of %d as unreadable", folder, unreadable, len(matched))
+
+
+def _matched(folder: Path, parts: Sequence[str]) -> list[list[Path]]:
+    if folder.exists() and not all((folder / part).exists() for part in parts):
+        raise InputError(f"{folder} needs the subfolders {' and '.join(parts)}")
+    listed = [{path.stem: path for path in list_images(folder / part)} for part in parts]
+    for stem in sorted(set().union(*listed)):
+        lacking = [part for part, paths in zip(parts, listed, strict=True) if stem not in paths]
+        if lacking:
+            raise InputError(f"{folder / lacking[0]} has no picture named {stem}: add it")
+    return [[paths[stem] for paths in listed] for stem in listed[0]]
+
+
+def _thinned(examples: Iterable[Example], most: int) -> tuple[list[Example], int]:
+    """Without near-duplicates, evenly cut to `most`; and how many there were."""
+    kept: list[Example] = []
+    last, count, distinct, stride = None, 0, 0, 1
+    for example in examples:
+        count += 1
+        small = cv2.resize(example[0], (24, 24), interpolation=cv2.INTER_AREA).astype(np.float32)
+        if last is not None and np.abs(small - last).mean() <= NEW_VIEW * last.std((0, 1)).mean():
+            continue
+        if distinct % stride == 0:
+            kept.append(example)
+        last, distinct = small, distinct + 1
+        if len(kept) > most:
+            kept, stride = kept[::2], 2 * stride
+    return kept, count
+
+
+def split_by_time(examples: list[Example], share: float) -> tuple[list[Example], list[Example]]:
+    """The start for training and the end for validation, with a gap where there is room."""
+    held = max(round(share * len(examples)), 1) if share and len(examples) > 1 else 0
+    first = len(examples) - held
+    return examples[: first - held // 4], examples[first:]
+
+
+def split_by_scene(examples: list[Example], share: float) -> tuple[list[Example], list[Example]]:
+    """Training and validation examples. Look-alikes stay together, whatever the run's seed."""
+    wanted = round(share * len(examples))
+    if not wanted:
+        return examples, []
+    looks = np.array([_look(example[0]) for example in examples])
+    palettes = np.array([_palette(example[0]) for example in examples])
+    alike = (looks @ looks.T > SAME_SCENE) | (cdist(palettes, palettes) < SAME_WATER)
+    count, scenes = connected_components(alike, directed=False)
+    held = np.zeros(len(examples), bool)
+    for scene in np.random.default_rng(0).permutation(count):
+        members = scenes == scene
+        if members.sum() <= max(1, wanted // 4) and (held | members).sum() <= wanted:
+            held |= members
+    return (
+        [example for example, out in zip(examples, held, strict=True) if not out],
+        [example for example, out in zip(examples, held, strict=True) if out],
+    )
+
+
+def _look(picture: Frame) -> NDArray[np.float32]:
+    small = cv2.resize(picture, (12, 12), interpolation=cv2.INTER_AREA).astype(np.float32)
+    centred = (small - small.mean((0, 1))).ravel()
+    return centred / (np.linalg.norm(centred) + 1e-6)
+
+
+def _palette(picture: Frame) -> NDArray[np.floating]:
+    """Each channel's quantiles, as a unit vector, so that exposure does not count."""
+    quantiles = np.percentile(picture[::4, ::4], [5, 25, 50, 75, 95], axis=(0, 1)).ravel() + 1
+    return quantiles / np.linalg.norm(quantiles)
+
+
+def is_recording(path: Path) -> bool:
+    path, _ = _with_topics(path)
+    return is_video(path) or is_bag(path)
+
+
+def sources_in(path: Path) -> list[Path]:
+    """Each recording in a folder is a source of its own, beside the folder's pictures."""
+    if not path.is_dir() or is_bag(path):
+        return [path]
+    inside = contents_of(path)
+    recordings = [one for one in inside if is_recording(one)]
+    return [*recordings, path] if not recordings or any(map(is_image, inside)) else recordings
+
+
+def streams_of(recording: Path) -> Iterator[tuple[str, Iterator[Frame]]]:
+    """Each camera's name and its frames, in time order. Read one before asking for the next."""
+    path, topics = _with_topics(recording)
+    if is_video(path):
+        yield str(path), (frame for _, frame in VideoReader(path))
+        return
+    from uie_ros.io.bags import bag, roles
+
+    with bag.open_bag(path) as opened:
+        found = roles.find_roles(opened, topics)
+        if not found.cameras:
+            raise roles.refusal(opened, found, "has no camera images")
+        for topic in found.cameras:
+            yield f"{path}@{topic}", (frame.rgb for frame in bag.camera_frames(opened, topic))
+
+
+def _with_topics(path: Path) -> tuple[Path, list[str]]:
+    name, mark, topic = str(path).rpartition(TOPIC_MARK)
+    return (Path(name), [topic]) if mark and not path.exists() else (path, [])

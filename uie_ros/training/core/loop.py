@@ -1,0 +1,134 @@
+"""The one training loop."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from accelerate.utils import broadcast_object_list
+
+from uie_ros.errors import UieError
+from uie_ros.runtime.bundle import Arrays
+from uie_ros.training.core.checkpoint import Checkpoint, State
+from uie_ros.training.core.journal import Journal
+from uie_ros.training.core.recipe import Batch, Recipe, Settings
+
+CHECKPOINT_EVERY_S = 60
+WARM_UP = 0.03
+SAMPLE, STEP = range(2)
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Run:
+    settings: Settings
+    seed: int
+    budget_s: float
+    checkpoint: Checkpoint
+    journal: Journal
+    report: Callable[[int, int], None]
+
+    def progress(self, step: int, seconds: float) -> float:
+        return max(step / self.settings.steps, seconds / self.budget_s)
+
+
+def fit(recipe: Recipe, run: Run, accelerator: Accelerator) -> State:
+    """Train `recipe` in place, from the checkpoint if there is one, until steps or time run out."""
+    settings, is_main = run.settings, accelerator.is_main_process
+    players = recipe.to(accelerator.device).train().players()
+    adam = torch.optim.AdamW(
+        [{"params": player.weights} for player in players],
+        betas=recipe.betas,
+        weight_decay=settings.weight_decay,
+        fused=True,
+    )
+    step, seconds = _resume(recipe, adam, run.checkpoint, is_main)
+    model, optimiser = accelerator.prepare(recipe, adam)
+    batches = Batches(recipe, settings, run.seed, accelerator.process_index)
+    run.journal.open(step)
+    started, saved_at, unproven = time.monotonic() - seconds, seconds, None
+    while (progress := run.progress(step, seconds)) < 1:
+        for group, player in zip(optimiser.param_groups, players, strict=True):
+            group["lr"] = settings.learning_rate * player.pace * _pace(progress)
+        loss = model({name: one.to(accelerator.device) for name, one in batches(step).items()})
+        optimiser.zero_grad()
+        accelerator.backward(loss)
+        # Averaged, so that every process stops at the same step, for a NaN or for the time.
+        own = torch.stack([loss.detach().float(), loss.new_tensor(time.monotonic() - started)])
+        mean_loss, seconds = accelerator.reduce(own, "mean").tolist()
+        if not math.isfinite(mean_loss):
+            raise UieError(_diverged(mean_loss, step, run.checkpoint))
+        if unproven:  # its weights have now given a finite loss
+            run.checkpoint.save(unproven)
+            unproven = None
+        for player in players:
+            accelerator.clip_grad_norm_(player.weights, 1.0)
+        optimiser.step()
+        recipe.after_step(progress)
+        step += 1
+        run.journal.losses(step, mean_loss, recipe.curves)
+        if is_main and seconds - saved_at >= CHECKPOINT_EVERY_S:
+            unproven, saved_at = State.of(recipe, adam, step, seconds), seconds
+            run.journal.pictures(step, recipe)
+        run.report(step, max(step, round(step / run.progress(step, seconds))))
+    state = State.of(recipe, adam, step, seconds)
+    if not all(tensor.isfinite().all() for tensor in state.tensors.values()):
+        raise UieError(_diverged(math.nan, step, run.checkpoint))
+    if is_main:
+        run.checkpoint.save(state)
+    accelerator.unwrap_model(model, keep_fp32_wrapper=False).cpu().eval()
+    return state
+
+
+def _resume(
+    recipe: Recipe, adam: torch.optim.Optimizer, checkpoint: Checkpoint, is_main: bool
+) -> tuple[int, float]:
+    """Only the first process reads the file: other machines need not share its disk."""
+    (state,) = broadcast_object_list([checkpoint.load() if is_main else None])
+    if not state:
+        return 0, 0.0
+    state.restore(recipe, adam)
+    logger.info("resuming from step %d of %s", state.step, checkpoint.path)
+    return state.step, state.seconds
+
+
+def _pace(progress: float) -> float:
+    return min(1, 0.05 + progress / WARM_UP) * (1 + math.cos(math.pi * progress)) / 2
+
+
+def _diverged(loss: float, step: int, checkpoint: Checkpoint) -> str:
+    kept = f"; the run then goes on from {checkpoint.path}" if checkpoint.path.exists() else ""
+    return f"the loss became {loss} at step {step}: lower learning_rate with --set{kept}"
+
+
+class Batches:
+    """Draws from a window that slides over an endless row of numbered samples."""
+
+    def __init__(self, recipe: Recipe, settings: Settings, seed: int, process: int) -> None:
+        self._recipe, self._settings, self._seed, self._process = recipe, settings, seed, process
+        self._made: dict[int, Arrays] = {}
+
+    def __call__(self, step: int) -> Batch:
+        """This step's batch. It also seeds torch, for the step's dropout and random patches."""
+        settings, rng = self._settings, self._rng(STEP, step)
+        torch.manual_seed(rng.integers(2**63))
+        end = 4 * settings.batch + settings.fresh * (step + 1)
+        first = max(end - settings.pool, 0)
+        for number in range(first - settings.fresh, first):
+            self._made.pop(number, None)
+        drawn = [self._sample(int(number)) for number in rng.integers(first, end, settings.batch)]
+        return {name: torch.from_numpy(np.stack([one[name] for one in drawn])) for name in drawn[0]}
+
+    def _sample(self, number: int) -> Arrays:
+        if number not in self._made:
+            self._made[number] = self._recipe.sample(self._rng(SAMPLE, number))
+        return self._made[number]
+
+    def _rng(self, purpose: int, number: int) -> np.random.Generator:
+        key = self._process, purpose, number
+        return np.random.default_rng(np.random.SeedSequence(self._seed, spawn_key=key))
