@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,30 +11,13 @@ from uie_ros import parameters
 from uie_ros.runtime.backends import Backend
 from uie_ros.runtime.bundle import open_bundle
 from uie_ros.runtime.threads import thread_count
-from uie_ros.sonar.contacts import Contact, contacts_in
 from uie_ros.sonar.methods.clustering import Fcm, Mrf
 from uie_ros.sonar.methods.fcn import Fcn
 from uie_ros.sonar.methods.strip import Method
-from uie_ros.sonar.pings import Echoes
 from uie_ros.sonar.stream import Awaited, Locate, SurveyLine
-from uie_ros.sonar.waterfall import (
-    amplitudes_of,
-    evident_layout,
-    label_waterfall,
-    nadir_column,
-    samples_of,
-)
+from uie_ros.sonar.waterfall import Segmented, label_picture
 
 logger = logging.getLogger(__name__)
-
-
-class Segmented(NamedTuple):
-    labels: NDArray[np.uint8]
-    samples: NDArray[Any]  # as given, or out of their colour map
-    nadir: int | None  # its column; None in a tile
-
-    def contacts(self) -> list[Contact]:
-        return contacts_in(self.labels, self.nadir)
 
 
 class Segmenter:
@@ -65,10 +48,12 @@ class Segmenter:
         return self.examine(waterfall).labels
 
     def examine(self, waterfall: NDArray[Any]) -> Segmented:
-        samples = samples_of(waterfall)
-        amplitudes = amplitudes_of(samples, self.scale)
-        nadir = nadir_column(self._layout_of(amplitudes), amplitudes.shape[1])
-        return Segmented(label_waterfall(self._label, amplitudes, nadir), samples, nadir)
+        found = label_picture(self._label, waterfall, self.layout, self.scale)
+        layout, evidence = ("tile", "no") if found.nadir is None else ("both", "a")
+        if self.layout == "auto" and layout != self._chosen:
+            logger.info("layout is %s: %s water column shows in the middle", layout, evidence)
+            self._chosen = layout
+        return found
 
     def line(
         self, locate: Locate = lambda ping: ping.pose, is_awaited: Awaited = lambda ping: False
@@ -79,7 +64,7 @@ class Segmenter:
     def warm_up(self) -> None:
         """Compile the kernels now, so that the first input does not wait for them."""
         picture = np.arange(64 * 64, dtype=np.float32).reshape(64, 64)
-        Segmented(label_waterfall(self._fcn, picture, 32), picture, 32).contacts()
+        label_picture(self._fcn, picture, "both", "linear").contacts()
 
     def _open_method(self) -> Method:
         if self.method == "per_image":
@@ -87,13 +72,3 @@ class Segmenter:
 
             return PerImage(self.threads)
         return {"fcn": self._fcn, "fcm": Fcm(), "mrf": Mrf()}[self.method]
-
-    def _layout_of(self, amplitudes: Echoes) -> str:
-        if self.layout != "auto":
-            return self.layout
-        layout = evident_layout(amplitudes)
-        if layout != self._chosen:
-            evidence = "a" if layout == "both" else "no"
-            logger.info("layout is %s: %s water column shows in the middle", layout, evidence)
-            self._chosen = layout
-        return layout

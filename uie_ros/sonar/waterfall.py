@@ -1,12 +1,13 @@
 """A whole waterfall picture: its checks, where its nadir is, and its way through a method."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
 from uie_ros.parameters import MOST_PIXELS
+from uie_ros.sonar.contacts import Contact, contacts_in
 from uie_ros.sonar.levelling.bottom import BottomTracker
 from uie_ros.sonar.levelling.front_end import Rows
 from uie_ros.sonar.levelling.gain import levelled_tile
@@ -15,6 +16,25 @@ from uie_ros.sonar.methods.strip import BATCH, Method, Strip
 from uie_ros.sonar.pings import Echoes, halves
 
 RUNS, RUN = 6, 8  # of pings that are looked at
+
+
+class Segmented(NamedTuple):
+    labels: NDArray[np.uint8]
+    samples: NDArray[Any]  # as given, or out of their colour map
+    nadir: int | None  # its column; None in a tile
+
+    def contacts(self) -> list[Contact]:
+        return contacts_in(self.labels, self.nadir)
+
+
+def label_picture(
+    method: Method, waterfall: NDArray[Any], layout: str = "auto", scale: str = "auto"
+) -> Segmented:
+    samples = samples_of(waterfall)
+    amplitudes = amplitudes_of(samples, scale)
+    layout = evident_layout(amplitudes) if layout == "auto" else layout
+    nadir = nadir_column(layout, amplitudes.shape[1])
+    return Segmented(label_waterfall(method, amplitudes, nadir), samples, nadir)
 
 
 def samples_of(waterfall: NDArray[Any]) -> NDArray[Any]:
