@@ -17,7 +17,7 @@ from samples import frame, noise
 
 from uie_ros.codecs.stills import encode_image
 from uie_ros.messages.definitions import LAYOUTS
-from uie_ros.simulation.line import Survey, Target
+from uie_ros.simulation.line import SimulatedLine, Target
 
 ROS1, ROS2 = get_typestore(Stores.ROS1_NOETIC), get_typestore(Stores.ROS2_HUMBLE)
 for _name, _layout in LAYOUTS.items():
@@ -77,7 +77,9 @@ def dive(count=30, store=ROS2):
 def survey_line():
     """Its one target, and its pings."""
     target = Target(east_m=15, north_m=10, length_m=2, width_m=1.5, height_m=1.2)
-    survey = Survey(pings=140, samples=400, range_m=30, altitude_m=6, rate_hz=10, course_rad=0)
+    survey = SimulatedLine(
+        pings=140, samples=400, range_m=30, altitude_m=6, rate_hz=10, course_rad=0
+    )
     return target, survey.run(np.random.default_rng(0), [target])
 
 

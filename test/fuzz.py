@@ -38,7 +38,7 @@ from uie_ros.messages.definitions import Channel, MessageType
 from uie_ros.messages.images import ENCODINGS, picture_of
 from uie_ros.offline.segment import segment_path
 from uie_ros.pipeline.sonar import SonarOptions, SonarStage
-from uie_ros.simulation.line import Survey, Target
+from uie_ros.simulation.line import SimulatedLine, Target
 
 SPARE_BYTES, HANG_S = 2**30, 10
 NUMBERS = [
@@ -95,7 +95,9 @@ def segmenter():
 @cache
 def line(samples):
     target = Target(east_m=6, north_m=2.5, length_m=1.5, width_m=1, height_m=0.8)
-    survey = Survey(pings=32, samples=samples, range_m=12, altitude_m=3, rate_hz=10, course_rad=0)
+    survey = SimulatedLine(
+        pings=32, samples=samples, range_m=12, altitude_m=3, rate_hz=10, course_rad=0
+    )
     return survey.run(np.random.default_rng(0), [target])
 
 

@@ -7,10 +7,10 @@ from functools import cache
 import numpy as np
 from pyxtf import XTFChanInfo, XTFFileHeader, XTFPingChanHeader, XTFPingHeader
 
-from uie_ros.simulation.line import Survey
+from uie_ros.simulation.line import SimulatedLine
 from uie_ros.sonar.stream import Findings
 
-SHORT = Survey(pings=200, samples=400, range_m=24, altitude_m=6, rate_hz=15)
+SHORT = SimulatedLine(pings=200, samples=400, range_m=24, altitude_m=6, rate_hz=15)
 ORIGIN = -68.8, 48.4
 START_S = 1.7e9
 

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from uie_ros.kernels import kernel
+
 PROGRAM = """
 import resource, sys
 from uie_ros.kernels import kernel
@@ -32,3 +34,20 @@ def test_a_cached_kernel_loads_without_numbas_compiler():
     program = "import sys, uie_ros; uie_ros.Enhancer().warm_up(); print(*sys.modules)"
     runs = [subprocess.check_output([sys.executable, "-c", program], text=True) for _ in range(2)]
     assert "numba.np.linalg" not in runs[1].split()
+
+
+def doubled(number):
+    return 2 * number
+
+
+def test_numba_still_has_the_private_parts_of_its_cache():
+    assert kernel()(doubled)._cache.load_overload.__module__ == "uie_ros.kernels"
+
+
+def test_without_those_parts_a_kernel_keeps_the_plain_cache(monkeypatch):
+    with monkeypatch.context() as later_numba:
+        later_numba.delattr("numba.core.caching.Cache._load_overload")
+        compiled = kernel()(doubled)
+    assert compiled._cache.load_overload.__module__ == "numba.core.caching"
+    assert compiled.stats.cache_path
+    assert compiled(21) == 42

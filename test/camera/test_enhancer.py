@@ -11,7 +11,7 @@ from samples import frame, gap, noise
 
 from uie_ros import Enhancer, UieError
 from uie_ros.camera.bars import Bars, find_bars
-from uie_ros.camera.thumbnail import take_survey
+from uie_ros.camera.thumbnail import thumbnail_of
 from uie_ros.codecs.stills import decode_image, encode_image
 
 
@@ -162,10 +162,10 @@ def test_open_water_has_no_bands_and_no_grid_at_4k(enhance):
     assert (result[..., 0] < result[..., 2]).all()  # and blue does not turn red
 
 
-def test_the_survey_measures_noise_and_not_edges():
+def test_the_thumbnail_measures_noise_and_not_edges():
     stripes = np.where(np.arange(640) // 83 % 2, 60, 160).astype(np.uint8)[:, None]
     noisy = stripes + noise((480, 640, 3), 20, 4)
-    assert take_survey(noisy).noise * 255 == pytest.approx(4, rel=0.2)
+    assert thumbnail_of(noisy).noise * 255 == pytest.approx(4, rel=0.2)
 
 
 @pytest.mark.parametrize(

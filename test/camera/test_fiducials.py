@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from uie_ros.simulation.reef import paint_reef
+from uie_ros.simulation.dive import paint_reef
 from uie_ros.simulation.water import capture, submerge, transmission
 
 pytestmark = pytest.mark.skipif(

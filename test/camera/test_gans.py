@@ -8,7 +8,7 @@ from uie_ros import Enhancer
 from uie_ros.camera.gan import reduced_frame
 from uie_ros.camera.grid_fit import fit_grid
 from uie_ros.camera.passes.fused import apply_grid
-from uie_ros.camera.thumbnail import take_survey
+from uie_ros.camera.thumbnail import thumbnail_of
 from uie_ros.metrics import flicker, psnr
 from uie_ros.runtime.bundle import open_bundle
 
@@ -102,7 +102,7 @@ def test_native_changes_nothing_for_realtime():
 )
 def test_a_grid_carries_an_effect_from_a_small_picture_to_a_large_one(effect, least_db, side):
     source = frame("blue")
-    small = reduced_frame(source, take_survey(source), side)[0]
+    small = reduced_frame(source, thumbnail_of(source), side)[0]
     target = effect(small.transpose(1, 2, 0)).transpose(2, 0, 1).astype(np.float32)
     expected = (effect(source / 255).clip(0, 1) * 255).round().astype(np.uint8)
     assert psnr(apply_grid(source, fit_grid(small, target)), expected) > least_db

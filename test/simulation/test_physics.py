@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from uie_ros.simulation.seabed import Seabed
-from uie_ros.simulation.sidescan import ray_cast
+from uie_ros.simulation.sidescan import Seabed, ray_cast
 from uie_ros.simulation.water import submerge
 from uie_ros.sonar.pings import Label
 

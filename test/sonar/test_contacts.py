@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sonar_samples import assert_found, findings, survey, with_samples
 
-from uie_ros.simulation.line import Survey
+from uie_ros.simulation.line import SimulatedLine
 from uie_ros.sonar.contacts import ContactFinder, contacts_in
 from uie_ros.sonar.navigation import Mounting, Pose, Track
 from uie_ros.sonar.pings import LabelledPing, LabelledTrace, Ping, Trace
@@ -86,7 +86,9 @@ def test_simulated_objects_are_found_measured_and_placed(segment, figure):
     height_errors, misses_m, count, extras = [], [], 0, 0
     for seed in range(1000, 1016):
         rng = np.random.default_rng(seed)
-        line = replace(Survey(), course_rad=rng.uniform(0, 6), crab_rad=rng.uniform(-0.4, 0.4))
+        line = replace(
+            SimulatedLine(), course_rad=rng.uniform(0, 6), crab_rad=rng.uniform(-0.4, 0.4)
+        )
         line = replace(line, altitude_m=rng.uniform(5, 10), rate_hz=rng.uniform(8, 20))
         targets = line.targets(rng)
         contacts = findings(segment, line.run(rng, targets)).contacts

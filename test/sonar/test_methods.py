@@ -5,8 +5,8 @@ from sonar_samples import labels_of, survey
 
 from uie_ros import Segmenter
 from uie_ros.metrics import iou
-from uie_ros.networks.per_image import commonest, network
 from uie_ros.sonar.methods.clustering import named
+from uie_ros.sonar.methods.per_image import commonest, network
 
 TRUTH = np.zeros((64, 64), np.uint8)
 TRUTH[16:48, 8:24], TRUTH[16:48, 24:48] = 1, 2

@@ -12,7 +12,7 @@ from uie_ros.metrics import iou
 from uie_ros.simulation.dive import waterfall
 from uie_ros.sonar.maps.overlay import overlay
 from uie_ros.sonar.methods import fcn
-from uie_ros.sonar.methods.superpixels import slic, vote
+from uie_ros.sonar.methods.fcn import slic, vote
 from uie_ros.sonar.pings import Label
 
 PICTURE, TRUTH = waterfall(seed=11)

@@ -11,10 +11,10 @@ from torch import nn
 from uie_ros.networks.attention_gan import AttentionGenerator
 from uie_ros.networks.bcgan import ResidualDenseBlock, boosted
 from uie_ros.networks.blocks import red_attenuation
-from uie_ros.networks.critics import patch_critic
+from uie_ros.networks.gan import patch_critic
 from uie_ros.networks.lowlight_gan import AttentionMerge, SAdaIN
 from uie_ros.simulation.water import JERLOV, WATER_CLASSES
-from uie_ros.training.core import adversarial, losses
+from uie_ros.training.core import losses
 from uie_ros.training.gans.attention_gan import patches
 from uie_ros.training.gans.bcgan import under_water
 
@@ -67,19 +67,15 @@ def test_the_gradient_penalty_and_the_wasserstein_losses():
     critic = filled(nn.Conv2d(2, 1, 1), 6)
     given, fake, real = (torch.full((3, 1, 2, 2), value) for value in (9.0, 0.25, 0.75))
     # The mean of four scores has a slope of 6/4 in each pixel: a length of 3. `given` is left out.
-    assert adversarial.gradient_penalty(critic, given, fake, real).item() == pytest.approx(
-        (3 - 1) ** 2
-    )
-    fooling, judging = adversarial.wasserstein(critic, given, fake, real, 10)
+    assert losses.gradient_penalty(critic, given, fake, real).item() == pytest.approx((3 - 1) ** 2)
+    fooling, judging = losses.wasserstein(critic, given, fake, real, 10)
     assert fooling.item() == pytest.approx(-6 * 9.25)
     assert judging.item() == pytest.approx(6 * (0.25 - 0.75) + 10 * 4)
 
 
 def test_the_relativistic_loss():
     # Reals stand 0 and 2 ln 3 above the fakes' mean: 1/2 and 9/10. Fakes stand ln 3 below: 1/4.
-    fooling, judging = adversarial.relativistic(
-        nn.Identity(), scores(0.0, 0.0), scores(0, math.log(9))
-    )
+    fooling, judging = losses.relativistic(nn.Identity(), scores(0.0, 0.0), scores(0, math.log(9)))
     assert judging.item() == pytest.approx((0.5**2 + 0.1**2) / 2 + 0.25**2)
     assert fooling.item() == pytest.approx(0.75**2 + (0.5**2 + 0.9**2) / 2)
 
@@ -88,7 +84,7 @@ def test_the_least_squares_and_hinge_losses():
     fake, real = scores(0.25, -2.0), scores(0.5, 3.0)
     squares, hinges = (
         [one.item() for one in game(nn.Identity(), fake, real)]
-        for game in (adversarial.least_squares, adversarial.hinge)
+        for game in (losses.least_squares, losses.hinge)
     )
     assert squares == [(0.75**2 + 9) / 2, (0.25 + 4) / 2 + (0.25**2 + 4) / 2]
     assert hinges == [0.875, 0.5 / 2 + 1.25 / 2]
@@ -102,7 +98,7 @@ def test_generator_and_critic_each_learn_from_their_own_loss_alone(game):
     shown = (real, fake, real, 10) if is_conditional else (fake, real)
     reached = [
         torch.autograd.grad(loss, [fake, critic[0].weight], allow_unused=True)
-        for loss in getattr(adversarial, game)(critic, *shown)
+        for loss in getattr(losses, game)(critic, *shown)
     ]
     assert [[g is not None for g in row] for row in reached] == [[True, False], [False, True]]
 

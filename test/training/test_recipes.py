@@ -35,7 +35,7 @@ def test_an_ablation_changes_the_model_and_every_weight_left_is_trained(name, op
     for value in ("true", "false"):
         recipe, settings = built(name, sources, QUICK | {option: value})
         recipe(Batches(recipe, settings, 0, 0)(0)).backward()
-        weights = [weight for player in recipe.players() for weight in player.weights]
+        weights = [weight for group in recipe.parameter_groups() for weight in group.weights]
         assert all(weight.grad is not None for weight in weights)
         sizes.append(sum(weight.numel() for weight in weights))
     assert sizes[0] != sizes[1]

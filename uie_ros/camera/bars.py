@@ -2,10 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from uie_ros.kernels import kernel, read_only
+from uie_ros.kernels import Bytes, kernel, read_only
 
 BLACK = 24  # limited-range video puts black at 16
 RIPPLE = 3  # how far a compressed bar strays from its own level
@@ -27,15 +24,13 @@ class Bars(NamedTuple):
         return slice(self.top, shape[0] - self.bottom), slice(self.left, shape[1] - self.right)
 
 
-def find_bars(frame: NDArray[np.uint8], known: Bars) -> Bars:
+def find_bars(frame: Bytes, known: Bars) -> Bars:
     """`known` are the last frame's. They stand while they are black, even if the picture is too."""
     return Bars(*_bars(read_only(frame), *known))
 
 
 @kernel(nogil=True)
-def _bars(
-    frame: NDArray[np.uint8], top: int, bottom: int, left: int, right: int
-) -> tuple[int, int, int, int]:
+def _bars(frame: Bytes, top: int, bottom: int, left: int, right: int) -> tuple[int, int, int, int]:
     # Twice, because bars one way hide the step of bars the other way.
     for _ in range(2):
         rows = frame[:, left : frame.shape[1] - right]
@@ -48,7 +43,7 @@ def _bars(
 
 
 @kernel(nogil=True)
-def _bar(lines: NDArray[np.uint8], known: int) -> int:
+def _bar(lines: Bytes, known: int) -> int:
     """How many of the first lines are a bar. Dark water fades in; a bar ends in a straight step."""
     if _share_above(lines, 0, BLACK) > 0.5:
         return 0
@@ -78,7 +73,7 @@ def _bar(lines: NDArray[np.uint8], known: int) -> int:
 
 
 @kernel(nogil=True)
-def _share_above(lines: NDArray[np.uint8], line: int, level: int) -> float:
+def _share_above(lines: Bytes, line: int, level: int) -> float:
     count = 0
     for sample in range(SAMPLES):
         count += _luma(lines, line, sample) > level
@@ -86,7 +81,7 @@ def _share_above(lines: NDArray[np.uint8], line: int, level: int) -> float:
 
 
 @kernel(nogil=True)
-def _luma(lines: NDArray[np.uint8], line: int, sample: int) -> int:
+def _luma(lines: Bytes, line: int, sample: int) -> int:
     """Codecs keep luma sharp, and let colour bleed far into a bar."""
     x = (2 * sample + 1) * lines.shape[1] // (2 * SAMPLES)
     return (77 * lines[line, x, 0] + 150 * lines[line, x, 1] + 29 * lines[line, x, 2]) // 256

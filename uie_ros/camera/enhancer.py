@@ -5,23 +5,19 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from uie_ros import parameters
-from uie_ros.camera.adjustments import kept_grey, stretched
+from uie_ros.camera.adjustments import Smoother, kept_grey, stretched
 from uie_ros.camera.bars import Bars, find_bars
 from uie_ros.camera.gan import gan_grid, is_gan, run_native, side_of
-from uie_ros.camera.grid import Grid, identity_grid
+from uie_ros.camera.grid import Frame, Grid, identity_grid
 from uie_ros.camera.passes.fused import apply_grid
 from uie_ros.camera.passes.graph import run_pass
-from uie_ros.camera.smoothing import Smoother
-from uie_ros.camera.thumbnail import Survey, take_survey
+from uie_ros.camera.thumbnail import Thumbnail, thumbnail_of
 from uie_ros.errors import InputError
 from uie_ros.runtime.backends import Backend
 from uie_ros.runtime.bundle import PASS, open_bundle
 from uie_ros.runtime.threads import thread_count
-
-Frame = NDArray[np.uint8]
 
 
 class Enhancer:
@@ -48,11 +44,9 @@ class Enhancer:
         self.bundle = open_bundle(model, "camera")
         self._native = parameters.NATIVE.check(native) and is_gan(self.bundle)
         # On a thumbnail, a network ends before a second thread has woken.
-        graph_threads = self.threads if self._native else 1
+        threads = self.threads if self._native else 1
         on_gpu = [open_bundle(PASS)]
-        self.backend = Backend(
-            backend, self.bundle, on_gpu=on_gpu, threads=graph_threads, wait=wait
-        )
+        self.backend = Backend(backend, self.bundle, on_gpu=on_gpu, threads=threads, wait=wait)
         self._smoother = Smoother()
         self._bars = Bars()
 
@@ -66,14 +60,14 @@ class Enhancer:
         bars = find_bars(frame, self._bars if follows else Bars())
         region = bars.inside(frame.shape)
         picture = np.ascontiguousarray(frame[region])
-        survey = take_survey(picture)
+        thumbnail = thumbnail_of(picture)
         if self._native:
-            generated = run_native(self.backend.runners["camera"], self.bundle, picture, survey)
-            grid = self._adjusted(identity_grid(), take_survey(generated), stamp, frame.shape)
+            generated = run_native(self.backend.runners["camera"], self.bundle, picture, thumbnail)
+            grid = self._adjusted(identity_grid(), thumbnail_of(generated), stamp, frame.shape)
             adjusted = self._apply(generated, grid, 1.0)
             enhanced = cv2.addWeighted(adjusted, strength, picture, 1 - strength, 0)
         else:
-            grid = self._adjusted(self._predict(picture, survey), survey, stamp, frame.shape)
+            grid = self._adjusted(self._predict(picture, thumbnail), thumbnail, stamp, frame.shape)
             enhanced = self._apply(picture, grid, strength)
         if stamp is not None:
             self._bars = bars
@@ -89,20 +83,20 @@ class Enhancer:
         apply_grid(frame, identity_grid())
         self(frame)
 
-    def _predict(self, picture: Frame, survey: Survey) -> Grid:
+    def _predict(self, picture: Frame, thumbnail: Thumbnail) -> Grid:
         runner = self.backend.runners["camera"]
         if is_gan(self.bundle):
-            return gan_grid(runner, picture, survey, side_of(self.bundle))
-        return runner(survey.inputs())[0]
+            return gan_grid(runner, picture, thumbnail, side_of(self.bundle))
+        return runner(thumbnail.inputs())[0]
 
     def _adjusted(
-        self, grid: Grid, survey: Survey, stamp: float | None, shape: tuple[int, ...]
+        self, grid: Grid, thumbnail: Thumbnail, stamp: float | None, shape: tuple[int, ...]
     ) -> Grid:
         if contrast := parameters.CONTRAST.check(self.contrast):
-            grid = stretched(grid, survey, contrast)
+            grid = stretched(grid, thumbnail, contrast)
         if stamp is not None:
-            grid = self._smoother(grid, survey, stamp, shape)
-        return kept_grey(grid, survey)
+            grid = self._smoother(grid, thumbnail, stamp, shape)
+        return kept_grey(grid, thumbnail)
 
     def _apply(self, picture: Frame, grid: Grid, strength: float) -> Frame:
         if runner := self.backend.runners.get("pass"):

@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros.camera.grid import (
-    COEFFICIENTS,
     LIFT,
     NODES,
     OFFSET,
-    SQUARE,
     Grid,
     colour_terms,
+    identity_grid,
     node_positions,
 )
 
@@ -33,7 +32,7 @@ def fit_grid(source: Planes, target: Planes) -> Grid:
     lift = _best_lift(source.mean(0)[::2, ::2].ravel(), target.mean(0)[::2, ::2].ravel())
     toned = source * (1 + lift) / (1 + lift * source)
     whole, residual = _fit_whole(toned, target)
-    grid = np.zeros((COEFFICIENTS, NODES, NODES), np.float32)
+    grid = identity_grid()
     grid[LIFT] = lift
     terms = colour_terms(grid)
     terms[:] = whole[:, :, None, None]
@@ -66,9 +65,9 @@ def _fit_whole(toned: Planes, target: Planes) -> tuple[Planes, Planes]:
         own = (covariance[channel, 6 + channel] + 1e-7) / (covariance[channel, channel] + 1e-7)
         wanted = covariance[used, 6 + channel] + GLOBAL_RIDGE * own * (np.arange(4) == channel)
         slopes = np.linalg.solve(covariance[used][:, used] + GLOBAL_RIDGE * np.eye(4), wanted)
-        terms[channel, : SQUARE + 1] = slopes
+        terms[channel, :OFFSET] = slopes
         terms[channel, OFFSET] = means[6 + channel] - slopes @ means[used]
-        residual[channel] -= terms[channel, : SQUARE + 1] @ values[used]
+        residual[channel] -= terms[channel, :OFFSET] @ values[used]
     return terms, residual.reshape(target.shape)
 
 

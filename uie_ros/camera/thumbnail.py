@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from uie_ros.kernels import kernel, read_only
+from uie_ros.kernels import Bytes, Floats, Mask, kernel, read_only
 
 CELLS = 64
 SAMPLES = 4  # along each side of a cell
@@ -21,33 +21,46 @@ LIT = (0.1, 0.2)  # a level above which even a frame without structure is more t
 
 
 @dataclass(frozen=True)
-class Survey:
+class Thumbnail:
     """A frame in brief. Floats are on a scale of 0 to 1."""
 
-    thumbnail: NDArray[np.float32]  # 4 x CELLS x CELLS: mean R, G and B, and green's deviation
-    pixels: NDArray[np.uint8]  # CELLS x CELLS x 3: a real pixel from each cell
+    planes: Floats  # 4 x CELLS x CELLS: mean R, G and B, and green's deviation
+    pixels: Bytes  # CELLS x CELLS x 3: a real pixel from each cell
     noise: float  # deviation of the sensor noise
 
-    def inputs(self) -> dict[str, NDArray[np.float32]]:
+    def inputs(self) -> dict[str, Floats]:
         """The predictor's inputs, as a batch of one."""
-        ordered = np.sort(self.thumbnail[:3].reshape(3, -1))
+        ordered = np.sort(self.planes[:3].reshape(3, -1))
         summary = np.append(ordered[:, _RANKS], np.float32(self.noise))
-        return {"thumbnail": self.thumbnail[None], "summary": summary[None]}
+        return {"thumbnail": self.planes[None], "summary": summary[None]}
+
+    def colourfulness(self) -> float:
+        """0 for a grey frame, and 1 for any with colour."""
+        red, green, blue = self.planes[:3]
+        chromas = np.sort(np.abs(red - green) + np.abs(blue - green), axis=None)
+        chroma = chromas[: int(0.96 * chromas.size)].sum() / (green.sum() + 1e-6)  # less overlays
+        return float(np.interp(chroma, GREY_CHROMA, (0, 1)))
+
+    def signal_present(self) -> float:
+        """0 for a dark frame that holds only noise, rising to 1 with structure or with light."""
+        by_light = np.interp(self.planes[:3].mean((1, 2)).max(), LIT, (0, 1))
+        return float(max(np.interp(self.structure(), STRUCTURE, (0, 1)), by_light))
+
+    def structure(self) -> float:
+        return self.planes[1].std() / (self.planes[3].mean() + ROUNDING_NOISE)
 
 
-def take_survey(frame: NDArray[np.uint8]) -> Survey:
+def thumbnail_of(frame: Bytes) -> Thumbnail:
     """Sample a C-contiguous RGB frame on a fixed lattice."""
-    thumbnail = np.empty((4, CELLS, CELLS), np.float32)
+    planes = np.empty((4, CELLS, CELLS), np.float32)
     pixels = np.empty((CELLS, CELLS, 3), np.uint8)
     rows = read_only(frame).reshape(len(frame), -1)
-    noise = _sample(rows, thumbnail, pixels)
-    return Survey(thumbnail, pixels, noise)
+    noise = _sample(rows, planes, pixels)
+    return Thumbnail(planes, pixels, noise)
 
 
 @kernel(nogil=True, error_model="numpy")
-def _sample(
-    rows: NDArray[np.uint8], thumbnail: NDArray[np.float32], pixels: NDArray[np.uint8]
-) -> float:
+def _sample(rows: Bytes, planes: Floats, pixels: Bytes) -> float:
     height, width = rows.shape[0], rows.shape[1] // 3
     side = CELLS * SAMPLES
     columns = np.empty(side, np.uint32)
@@ -75,7 +88,7 @@ def _sample(
                 sums[5, x] += _is_ink(red, green, blue)
         for cell_x in range(CELLS):
             first = cell_x * SAMPLES
-            inked, contrast = _average(sums, first, thumbnail, cell_y, cell_x)
+            inked, contrast = _average(sums, first, planes, cell_y, cell_x)
             ink += inked
             if inked and contrast > TEXT_CONTRAST:
                 # With its neighbours, which may hold the soft edges of the letters.
@@ -87,7 +100,7 @@ def _sample(
             left, right = row[max(at - 6, 1)], row[min(at + 6, 3 * width - 2)]
             bends[abs(np.int32(left) + np.int32(right) - 2 * np.int32(row[at]))] += 1
     if ink < MOST_INK * side * side:
-        _paint_over(is_text, thumbnail, pixels)
+        _paint_over(is_text, planes, pixels)
     return _noise(bends)
 
 
@@ -101,7 +114,7 @@ def _is_ink(red: int, green: int, blue: int) -> bool:
 
 @njit(inline="always")
 def _average(
-    sums: NDArray[np.int32], first: int, thumbnail: NDArray[np.float32], y: int, x: int
+    sums: NDArray[np.int32], first: int, planes: Floats, y: int, x: int
 ) -> tuple[int, float]:
     """Fill one cell. Return how many of its samples are ink, and its deviation in red or green."""
     red = green = blue = square = red_square = ink = 0
@@ -113,18 +126,16 @@ def _average(
         red_square += sums[4, column]
         ink += sums[5, column]
     scale = np.float32(1 / (255 * SAMPLES**2))
-    thumbnail[0, y, x] = np.float32(red) * scale
-    thumbnail[1, y, x] = np.float32(green) * scale
-    thumbnail[2, y, x] = np.float32(blue) * scale
-    thumbnail[3, y, x] = np.sqrt(np.float32(square * SAMPLES**2 - green * green)) * scale
+    planes[0, y, x] = np.float32(red) * scale
+    planes[1, y, x] = np.float32(green) * scale
+    planes[2, y, x] = np.float32(blue) * scale
+    planes[3, y, x] = np.sqrt(np.float32(square * SAMPLES**2 - green * green)) * scale
     red_deviation = np.sqrt(np.float32(red_square * SAMPLES**2 - red * red)) * scale
-    return ink, max(thumbnail[3, y, x], red_deviation)
+    return ink, max(planes[3, y, x], red_deviation)
 
 
 @njit(inline="always")
-def _paint_over(
-    is_text: NDArray[np.bool_], thumbnail: NDArray[np.float32], pixels: NDArray[np.uint8]
-) -> None:
+def _paint_over(is_text: Mask, planes: Floats, pixels: Bytes) -> None:
     """Replace each cell of text with a clean one just above or below it."""
     for y in range(CELLS):
         for x in range(CELLS):
@@ -133,7 +144,7 @@ def _paint_over(
             for step in (1, -1, 2, -2, 3, -3, 4, -4, 5, -5, 6, -6):
                 if 0 <= y + step < CELLS and not is_text[y + step, x]:
                     for channel in range(4):
-                        thumbnail[channel, y, x] = thumbnail[channel, y + step, x]
+                        planes[channel, y, x] = planes[channel, y + step, x]
                     for channel in range(3):
                         pixels[y, x, channel] = pixels[y + step, x, channel]
                     break
@@ -150,21 +161,3 @@ def _noise(bends: NDArray[np.int32]) -> float:
         left -= taken
     gaussian_mean = 1.261  # what that mean is for Gaussian noise of deviation 1
     return total / (wanted * gaussian_mean * 255)
-
-
-def colourfulness(survey: Survey) -> float:
-    """0 for a grey frame, and 1 for any with colour."""
-    red, green, blue = survey.thumbnail[:3]
-    chromas = np.sort(np.abs(red - green) + np.abs(blue - green), axis=None)
-    chroma = chromas[: int(0.96 * chromas.size)].sum() / (green.sum() + 1e-6)  # less any overlay
-    return float(np.interp(chroma, GREY_CHROMA, (0, 1)))
-
-
-def signal_present(survey: Survey) -> float:
-    """0 for a dark frame that holds only noise, rising to 1 with structure or with light."""
-    by_light = np.interp(survey.thumbnail[:3].mean((1, 2)).max(), LIT, (0, 1))
-    return float(max(np.interp(structure(survey), STRUCTURE, (0, 1)), by_light))
-
-
-def structure(survey: Survey) -> float:
-    return survey.thumbnail[1].std() / (survey.thumbnail[3].mean() + ROUNDING_NOISE)

@@ -15,8 +15,8 @@ def iou(found: NDArray[Any], truth: NDArray[Any]) -> float:
     ours, theirs = _checked(found, truth)
     if any((mask[mask > 0] != mask.max()).any() for mask in (ours, theirs)):
         raise InputError("iou takes masks of one class: compare, say, labels == 1")
-    both, either = (np.count_nonzero(op(ours, theirs)) for op in (np.logical_and, np.logical_or))
-    return float(both / max(either, 1))
+    either = int(np.count_nonzero(np.logical_or(ours, theirs)))
+    return int(np.count_nonzero(np.logical_and(ours, theirs))) / max(either, 1)
 
 
 def accuracy(found: NDArray[Any], truth: NDArray[Any]) -> float:

@@ -5,12 +5,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
-from uie_ros.metrics.checks import Picture, checked, fast_kernel
-
-Reals = NDArray[np.float64]
+from uie_ros.kernels import Bytes, Reals
+from uie_ros.metrics.pictures import checked, fast_kernel
 
 PATCH = 96
 FEATURES = 36
@@ -19,7 +17,7 @@ WINDOW = cv2.getGaussianKernel(7, 7 / 6)
 HALVING = np.array([-3, -9, 29, 111, 111, 29, -9, -3]) / 256  # MATLAB's antialiased bicubic
 
 
-def niqe(rgb: Picture, model: str | Path) -> float:
+def niqe(rgb: Bytes, model: str | Path) -> float:
     """`model` is LIVE's `modelparameters.mat`. The picture needs two textured 96x96 patches."""
     pristine_mean, pristine_covariance = load_model(Path(model))
     picture = checked(rgb, "NIQE", PATCH)
@@ -92,9 +90,8 @@ def _sums(grey: Reals, mean: Reals, square: Reals, patch: int) -> Reals:
             row, levels = contrast[y], grey[top + y, left:]
             means, squares = mean[top + y, left:], square[top + y, left:]
             for x in range(patch):
-                row[x + 1] = (levels[x] - means[x]) / (
-                    np.sqrt(abs(squares[x] - means[x] * means[x])) + 1
-                )
+                deviation = np.sqrt(abs(squares[x] - means[x] * means[x]))
+                row[x + 1] = (levels[x] - means[x]) / (deviation + 1)
             row[0], row[patch + 1] = row[patch], row[1]  # neighbours wrap around the patch
         sums[index] = 0
         for y in range(patch):

@@ -1,4 +1,4 @@
-"""The classical measures: of a picture, against a reference, and of successive frames."""
+"""What measures of pictures take, and the classical ones: alone, in pairs, and over time."""
 
 from collections.abc import Iterable
 
@@ -6,25 +6,45 @@ import cv2
 import numpy as np
 
 from uie_ros.errors import InputError
-from uie_ros.metrics.checks import Picture, checked, checked_pair
+from uie_ros.kernels import Bytes, kernel, read_only
 
 SSIM_WINDOW = 7
 
+fast_kernel = kernel(nogil=True, fastmath=True, error_model="numpy")
 
-def psnr(picture: Picture, reference: Picture) -> float:
+
+def checked(rgb: Bytes, measure: str, least_side: int = 1) -> Bytes:
+    """C-contiguous and read-only, so that each kernel is compiled once."""
+    if not isinstance(rgb, np.ndarray) or rgb.dtype != np.uint8 or rgb.shape[2:] != (3,):
+        raise InputError(f"{measure} takes an H x W x 3 uint8 RGB array")
+    if min(rgb.shape[:2]) < least_side:
+        raise InputError(f"{measure} needs a picture of {least_side}x{least_side} pixels or more")
+    return read_only(np.ascontiguousarray(rgb))
+
+
+def _checked_pair(
+    picture: Bytes, reference: Bytes, measure: str, least_side: int = 1
+) -> tuple[Bytes, Bytes]:
+    first, second = (checked(one, measure, least_side) for one in (picture, reference))
+    if first.shape != second.shape:
+        raise InputError(f"{measure} needs one size, not {first.shape} and {second.shape}")
+    return first, second
+
+
+def psnr(picture: Bytes, reference: Bytes) -> float:
     """In dB, over all three channels. Equal pictures give OpenCV's ceiling of 361."""
-    return cv2.PSNR(*checked_pair(picture, reference, "PSNR"))
+    return cv2.PSNR(*_checked_pair(picture, reference, "PSNR"))
 
 
-def ssim(picture: Picture, reference: Picture) -> float:
+def ssim(picture: Bytes, reference: Bytes) -> float:
     """Structural similarity, as the mean over the three channels."""
     from skimage.metrics import structural_similarity
 
-    pair = checked_pair(picture, reference, "SSIM", SSIM_WINDOW)
+    pair = _checked_pair(picture, reference, "SSIM", SSIM_WINDOW)
     return float(structural_similarity(*pair, channel_axis=2))
 
 
-def entropy(rgb: Picture) -> float:
+def entropy(rgb: Bytes) -> float:
     """Of the BT.601 grey levels, in bits: 0 to 8."""
     grey = cv2.cvtColor(checked(rgb, "entropy"), cv2.COLOR_RGB2GRAY)
     counts = cv2.calcHist([grey], [0], None, [256], [0, 256]).astype(float)
@@ -32,7 +52,7 @@ def entropy(rgb: Picture) -> float:
     return float(shares @ np.log2(1 / shares))
 
 
-def flicker(frames: Iterable[Picture]) -> float:
+def flicker(frames: Iterable[Bytes]) -> float:
     """The mean absolute second difference of the frames' channel means, in grey levels."""
     if not isinstance(frames, Iterable):
         raise InputError("flicker takes a sequence of frames")
@@ -42,7 +62,7 @@ def flicker(frames: Iterable[Picture]) -> float:
     return float(np.abs(np.diff(means, 2, axis=0)).mean())
 
 
-def feature_matches(first: Picture, second: Picture) -> int:
+def feature_matches(first: Bytes, second: Bytes) -> int:
     """Cross-checked matches of 2000 ORB features that fit one homography within 2 pixels."""
     frames = [checked(frame, "feature_matches", 2) for frame in (first, second)]
     orb = cv2.ORB.create(2000)

@@ -6,14 +6,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from uie_ros.metrics.checks import Picture, checked, fast_kernel
+from uie_ros.kernels import Bytes, Floats, Reals
+from uie_ros.metrics.pictures import checked, fast_kernel
 
 BLOCK = 10
 TRIMMED = 0.1  # from each end
 CHANNEL_WEIGHTS = (0.299, 0.587, 0.144)  # not luma's 0.114: published scores have this slip
 
 
-def uiqm(rgb: Picture) -> float:
+def uiqm(rgb: Bytes) -> float:
     return uiqm_of_parts(uicm(rgb), uism(rgb), uiconm(rgb))
 
 
@@ -21,7 +22,7 @@ def uiqm_of_parts(colourfulness: float, sharpness: float, contrast: float) -> fl
     return 0.0282 * colourfulness + 0.2953 * sharpness + 3.5753 * contrast
 
 
-def uicm(rgb: Picture) -> float:
+def uicm(rgb: Bytes) -> float:
     """Colourfulness, from the red-green and yellow-blue differences."""
     red_green, yellow_blue = _opponent_counts(checked(rgb, "UICM").reshape(-1, 3))
     first_mean, first_variance = _trimmed_moments(red_green, np.arange(-255.0, 256))
@@ -30,7 +31,7 @@ def uicm(rgb: Picture) -> float:
     return 0.1586 * spread - 0.0268 * math.hypot(first_mean, second_mean)
 
 
-def uism(rgb: Picture) -> float:
+def uism(rgb: Bytes) -> float:
     """Sharpness, from the range of each block's edge strengths."""
     padded = cv2.copyMakeBorder(checked(rgb, "UISM", BLOCK), 1, 1, 1, 1, cv2.BORDER_REFLECT)
     least, most = _edge_ranges(padded.reshape(len(padded), -1))
@@ -39,14 +40,14 @@ def uism(rgb: Picture) -> float:
     return float(logs.reshape(-1, 3).mean(axis=0, dtype=float) @ CHANNEL_WEIGHTS)
 
 
-def uiconm(rgb: Picture) -> float:
+def uiconm(rgb: Bytes) -> float:
     """Contrast, from the range of each block's levels."""
     least, most = _level_ranges(checked(rgb, "UIConM", BLOCK).reshape(len(rgb), -1))
     ratios = np.divide(most - least, most + least, out=np.ones_like(most), where=most > least)
     return float(np.mean(ratios * np.log(1 / ratios)))
 
 
-def _trimmed_moments(counts: NDArray[np.int64], values: NDArray[np.float64]) -> tuple[float, float]:
+def _trimmed_moments(counts: NDArray[np.int64], values: Reals) -> tuple[float, float]:
     """The trimmed mean, and the variance of all values about it."""
     total = counts.sum()
     cut = math.floor(TRIMMED * total)
@@ -56,7 +57,7 @@ def _trimmed_moments(counts: NDArray[np.int64], values: NDArray[np.float64]) -> 
 
 
 @fast_kernel
-def _opponent_counts(pixels: Picture) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _opponent_counts(pixels: Bytes) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     red_green, yellow_blue = np.zeros(511, np.int64), np.zeros(1021, np.int64)
     for at in range(len(pixels)):
         red, green = np.int64(pixels[at, 0]), np.int64(pixels[at, 1])
@@ -66,7 +67,7 @@ def _opponent_counts(pixels: Picture) -> tuple[NDArray[np.int64], NDArray[np.int
 
 
 @fast_kernel
-def _edge_ranges(padded: Picture) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def _edge_ranges(padded: Bytes) -> tuple[Floats, Floats]:
     """The least and the greatest square of Sobel magnitude times level, by block and channel."""
     shape = ((len(padded) - 2) // BLOCK, (padded.shape[1] // 3 - 2) // BLOCK, 3)
     least, most = np.full(shape, 1e30, np.float32), np.zeros(shape, np.float32)
@@ -92,7 +93,7 @@ def _edge_ranges(padded: Picture) -> tuple[NDArray[np.float32], NDArray[np.float
 
 
 @fast_kernel
-def _level_ranges(rows: Picture) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _level_ranges(rows: Bytes) -> tuple[Reals, Reals]:
     shape = (len(rows) // BLOCK, rows.shape[1] // (3 * BLOCK))
     least, most = np.empty(shape), np.empty(shape)
     for band in range(shape[0]):
@@ -109,14 +110,14 @@ def _level_ranges(rows: Picture) -> tuple[NDArray[np.float64], NDArray[np.float6
     return least, most
 
 
-def uciqe(rgb: Picture) -> float:
+def uciqe(rgb: Bytes) -> float:
     """On OpenCV's 8-bit Lab with a and b still offset, as published scores are."""
     lab = cv2.cvtColor(checked(rgb, "UCIQE"), cv2.COLOR_RGB2LAB)
     spread, saturation = _chroma_terms(lab.reshape(len(lab), -1))
     return 0.4680 * spread + 0.2745 * _contrast(lab) + 0.2576 * saturation
 
 
-def _contrast(lab: Picture) -> float:
+def _contrast(lab: Bytes) -> float:
     """The span from the 1% to the 99% point of L, as a share of its whole range."""
     counts = cv2.calcHist([lab], [0], None, [256], [0, 256]).ravel().astype(np.int64)
     shares, present = counts.cumsum() / counts.sum(), np.flatnonzero(counts)
@@ -125,7 +126,7 @@ def _contrast(lab: Picture) -> float:
 
 
 @fast_kernel
-def _chroma_terms(rows: Picture) -> tuple[float, float]:
+def _chroma_terms(rows: Bytes) -> tuple[float, float]:
     width, real = rows.shape[1] // 3, np.float32
     chroma = saturation = spread = 0.0
     for y in range(len(rows)):

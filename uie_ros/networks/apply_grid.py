@@ -1,4 +1,4 @@
-"""The full-size pass. `camera/fused_pass.py` is its twin for the CPU."""
+"""The full-size pass. `camera/passes/fused.py` is its twin for the CPU."""
 
 import torch
 from torch import Tensor, nn

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from uie_ros.networks.blocks import convolution, mean_and_spread, red_attenuation
-from uie_ros.networks.generator import Generator, Statistic, Summary, level_widths, silent_head
+from uie_ros.networks.blocks import convolution, mean_and_spread, red_attenuation, zeroed
+from uie_ros.networks.gan import Generator, Statistic, Summary, level_widths
 
 MOST_LOG_GAIN = 4
 
@@ -23,7 +23,7 @@ class AttentionGenerator(Generator):
         self.up = nn.ModuleList(
             convolution(coarse + fine, fine, leaky=True) for coarse, fine in pairwise(widths[::-1])
         )
-        self.head = silent_head(width, 3)
+        self.head = zeroed(nn.Conv2d(width, 3, 3, 1, 1))
 
     def enhance(self, picture: Tensor, whole: Tensor, statistic: Statistic) -> Tensor:
         features = 2 * picture - 1

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from uie_ros.networks.blocks import LEAK
-from uie_ros.networks.generator import Generator, Statistic, Summary, level_widths, silent_head
+from uie_ros.networks.blocks import LEAK, zeroed
+from uie_ros.networks.gan import Generator, Statistic, Summary, level_widths
 
 
 class ResidualDenseBlock(nn.Module):
@@ -50,7 +50,7 @@ class BoostedGenerator(Generator):
             else nn.Sequential(nn.Conv2d(2 * fine, fine, 1), ResidualDenseBlock(fine, layers))
             for _, fine in rising
         )
-        self.head = silent_head(width, 6)
+        self.head = zeroed(nn.Conv2d(width, 6, 3, 1, 1))
         # With no norm between the levels, torch's default would start the coarse ones far weaker.
         for down in self.down:
             nn.init.kaiming_normal_(down.get_parameter("weight"), 1, "fan_in")

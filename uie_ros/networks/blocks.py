@@ -16,6 +16,13 @@ def convolution(inputs: int, outputs: int, stride: int = 1, leaky: bool = False)
     )
 
 
+def zeroed(head: nn.Module) -> nn.Module:
+    """A last layer that starts at zero, so that an untrained network changes nothing."""
+    for parameter in head.parameters():
+        nn.init.zeros_(parameter)
+    return head
+
+
 def mean_and_spread(picture: Tensor) -> tuple[Tensor, Tensor]:
     mean = picture.mean((2, 3), keepdim=True)
     return mean, ((picture - mean).square().mean((2, 3), keepdim=True) + 1e-8).sqrt()

@@ -1,11 +1,11 @@
-"""The `realtime` network: a frame's survey in, a 16x16 coefficient grid out."""
+"""The `realtime` network: a frame's thumbnail in, a 16x16 coefficient grid out."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from uie_ros.networks.apply_grid import tone
-from uie_ros.networks.blocks import convolution, mean_and_spread, red_attenuation
+from uie_ros.networks.blocks import convolution, mean_and_spread, red_attenuation, zeroed
 
 QUANTILES = 9  # of each channel, rising
 SUMMARY = 3 * QUANTILES + 1  # and the noise
@@ -44,10 +44,8 @@ class _Member(nn.Module):
         )
         self.steer = nn.Linear(hidden, 2 * local)
         self.local = convolution(local, local)
-        self.global_head = nn.Linear(hidden, controls)
-        self.local_head = nn.Conv2d(local, controls, 1, bias=False)
-        for parameter in (*self.global_head.parameters(), *self.local_head.parameters()):
-            nn.init.zeros_(parameter)
+        self.global_head = zeroed(nn.Linear(hidden, controls))
+        self.local_head = zeroed(nn.Conv2d(local, controls, 1, bias=False))
 
     def forward(self, maps: Tensor, numbers: Tensor) -> Tensor:
         features = self.stem(maps)

@@ -6,9 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from uie_ros.networks.blocks import LEAK, convolution
-from uie_ros.networks.critics import HALVINGS, halving_stack
-from uie_ros.networks.generator import Generator, Statistic, level_widths, silent_head
+from uie_ros.networks.blocks import LEAK, convolution, zeroed
+from uie_ros.networks.gan import HALVINGS, Generator, Statistic, halving_stack, level_widths
 
 BLACK = 1 / 255  # keeps the logit of 0 and of 1 finite
 
@@ -38,9 +37,8 @@ class SAdaIN(nn.Module):
 
     def forward(self, features: Tensor, whole: Tensor, statistic: Statistic) -> Tensor:
         code = self.code(whole)
-        scale, shift = (
-            statistic(part(code)[:, :, None, None]) for part in (self.scale, self.shift)
-        )
+        scale = statistic(self.scale(code)[:, :, None, None])
+        shift = statistic(self.shift(code)[:, :, None, None])
         return scale * normalised(features, (2, 3), statistic) + shift
 
 
@@ -61,7 +59,7 @@ class AttentionMerge(nn.Module):
         return weighted * self.channels(statistic(weighted.mean((2, 3), keepdim=True))).sigmoid()
 
 
-class _Rise(nn.Module):
+class _UpBlock(nn.Module):
     def __init__(self, coarse: int, fine: int, merge: bool) -> None:
         super().__init__()
         self.convolve = nn.Conv2d(coarse + fine, fine, 3, 1, 1)
@@ -86,8 +84,8 @@ class LowLightGenerator(Generator):
         self.stem = convolution(3, width, leaky=True)
         self.down = nn.ModuleList(convolution(*step, 2, True) for step in pairwise(widths))
         self.sadain = SAdaIN(widths[-1], width, side) if sadain else None
-        self.up = nn.ModuleList(_Rise(*step, merge) for step in pairwise(widths[::-1]))
-        self.head = silent_head(width, 3)
+        self.up = nn.ModuleList(_UpBlock(*step, merge) for step in pairwise(widths[::-1]))
+        self.head = zeroed(nn.Conv2d(width, 3, 3, 1, 1))
 
     def enhance(self, picture: Tensor, whole: Tensor, statistic: Statistic) -> Tensor:
         levels = _logit(picture)

@@ -4,7 +4,6 @@ import ctypes
 import logging
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -78,27 +77,25 @@ class Backend:
         except Exception as error:  # drivers and their bindings raise every kind
             if loaded.name == PREFERENCE[-1]:
                 raise
-            self._leave(loaded, f"{loaded.name} failed while running: {_one_line(error)}")
-        return self._run(kind, inputs)
-
-    def _leave(self, failed: Loaded, cause: str) -> None:
+            cause = f"{loaded.name} failed while running: {_one_line(error)}"
         with self._moving:
-            if self._loaded is failed:  # and no other thread has moved on already
+            if self._loaded is loaded:  # and no other thread has moved on already
                 logger.warning("%s; going on with the next backend", cause)
                 self.failures += 1
-                self._use(self._first_of(PREFERENCE[PREFERENCE.index(failed.name) + 1 :], [cause]))
+                self._use(self._first_of(PREFERENCE[PREFERENCE.index(loaded.name) + 1 :], [cause]))
+        return self._run(kind, inputs)
 
     def _load_meanwhile(self) -> None:
         refusals: list[str] = []
 
         def load_gpu() -> None:
-            with suppress(BackendError):
+            try:
                 loaded = self._first_of(PREFERENCE[:-1], refusals)
                 with self._moving:
                     self._use(loaded)
-                return
-            with self._moving:
-                self._loaded = self._loaded._replace(reason="; ".join(refusals))
+            except BackendError:
+                with self._moving:
+                    self._loaded = self._loaded._replace(reason="; ".join(refusals))
 
         loader = threading.Thread(target=load_gpu, daemon=True)
         loader.start()

@@ -6,8 +6,8 @@ import json
 import logging
 import os
 import platform
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -53,9 +53,8 @@ def cache_folder() -> Path:
 
 def engine_path(bundle: Bundle, gpu: str, version: str) -> Path:
     identity = json.dumps([bundle.digest, bundle.shape_ranges, gpu, version, platform.machine()])
-    return (
-        cache_folder() / f"{bundle.name}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.plan"
-    )
+    key = hashlib.sha256(identity.encode()).hexdigest()[:16]
+    return cache_folder() / f"{bundle.name}-{key}.plan"
 
 
 def stored_plan(path: Path) -> bytes | None:
@@ -67,7 +66,11 @@ def stored_plan(path: Path) -> bytes | None:
 
 def cached_engine(path: Path, build: Callable[[], bytes], load: Callable[[bytes], Any]) -> Any:
     """The engine stored at `path`, or a new one if that is missing, cut off or stale."""
-    with _turn_to_build(path):
+    with ExitStack() as held:
+        # A second node waits, and then finds the engine. The lock ends with its process.
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            fcntl.flock(held.enter_context(path.with_suffix(".lock").open("w")), fcntl.LOCK_EX)
         if (plan := stored_plan(path)) and (engine := load(plan)) is not None:
             return engine
         logger.info("building the TensorRT engine %s, which can take minutes", path)
@@ -82,13 +85,3 @@ def cached_engine(path: Path, build: Callable[[], bytes], load: Callable[[bytes]
             with suppress(OSError):
                 path.unlink()  # on a full disk, the part that fitted
         return engine
-
-
-@contextmanager
-def _turn_to_build(path: Path) -> Iterator[None]:
-    """A second node waits, and then finds the engine. The lock ends with its process."""
-    with ExitStack() as held:
-        with suppress(OSError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            fcntl.flock(held.enter_context(path.with_suffix(".lock").open("w")), fcntl.LOCK_EX)
-        yield

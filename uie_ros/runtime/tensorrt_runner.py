@@ -30,24 +30,6 @@ def gpu_name() -> str:
     return f"{name} sm{properties.major}{properties.minor} x{properties.multiProcessorCount}"
 
 
-class Stream:
-    def __init__(self) -> None:
-        self._stream = checked(cudart.cudaStreamCreate())
-        weakref.finalize(self, cudart.cudaStreamDestroy, self._stream)
-        self.handle = int(self._stream)
-
-    def upload(self, buffer: "Buffer", size: int) -> None:
-        kind = cudart.cudaMemcpyKind.cudaMemcpyHostToDevice
-        checked(cudart.cudaMemcpyAsync(buffer.device, buffer.host, size, kind, self._stream))
-
-    def download(self, buffer: "Buffer", size: int) -> None:
-        kind = cudart.cudaMemcpyKind.cudaMemcpyDeviceToHost
-        checked(cudart.cudaMemcpyAsync(buffer.host, buffer.device, size, kind, self._stream))
-
-    def wait(self) -> None:
-        checked(cudart.cudaStreamSynchronize(self._stream))
-
-
 class Buffer:
     """Device memory, and pinned host memory of the same size."""
 
@@ -75,7 +57,8 @@ class TensorRtRunner:
         if self._context is None:
             raise BackendError(f"the GPU has no memory left for {bundle.name}")
         self._output_type = np.dtype(trt.nptype(self._engine.get_tensor_dtype(OUTPUT)))
-        self._stream = Stream()
+        self._stream = checked(cudart.cudaStreamCreate())
+        weakref.finalize(self, cudart.cudaStreamDestroy, self._stream)
         self._buffers: dict[str, Buffer] = {}
         self._lock = threading.Lock()  # the context and the buffers serve one call at a time
 
@@ -84,25 +67,29 @@ class TensorRtRunner:
             for name, values in inputs.items():
                 if not self._context.set_input_shape(name, values.shape):
                     raise BackendError(f"the engine does not take {name} of shape {values.shape}")
-                np.copyto(self._bound(name, values.shape, values.dtype), values)
-                self._stream.upload(self._buffers[name], values.nbytes)
+                self._upload(name, values)
             shape = tuple(self._context.get_tensor_shape(OUTPUT))
             result = self._bound(OUTPUT, shape, self._output_type)
-            if not self._context.execute_async_v3(self._stream.handle):
+            if not self._context.execute_async_v3(int(self._stream)):
                 raise BackendError("the engine did not start: TensorRT's log above says why")
-            return self._fetched(result)
+            return self._download(result)
 
     def round_trip(self, frame: NDArray[Any]) -> NDArray[Any]:
         """To the GPU and back with no work between: the benchmark's floor."""
         with self._lock:
-            staging = self._bound(OUTPUT, frame.shape, frame.dtype)
-            np.copyto(staging, frame)
-            self._stream.upload(self._buffers[OUTPUT], frame.nbytes)
-            return self._fetched(staging)
+            return self._download(self._upload(OUTPUT, frame))
 
-    def _fetched(self, staging: NDArray[Any]) -> NDArray[Any]:
-        self._stream.download(self._buffers[OUTPUT], staging.nbytes)
-        self._stream.wait()
+    def _upload(self, name: str, values: NDArray[Any]) -> NDArray[Any]:
+        staging = self._bound(name, values.shape, values.dtype)
+        np.copyto(staging, values)
+        pair, kind = self._buffers[name], cudart.cudaMemcpyKind.cudaMemcpyHostToDevice
+        checked(cudart.cudaMemcpyAsync(pair.device, pair.host, staging.nbytes, kind, self._stream))
+        return staging
+
+    def _download(self, staging: NDArray[Any]) -> NDArray[Any]:
+        pair, kind = self._buffers[OUTPUT], cudart.cudaMemcpyKind.cudaMemcpyDeviceToHost
+        checked(cudart.cudaMemcpyAsync(pair.host, pair.device, staging.nbytes, kind, self._stream))
+        checked(cudart.cudaStreamSynchronize(self._stream))
         return staging.copy()
 
     def _bound(self, name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -10,14 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
 
-from numba import config
+import numba
 
 PARTS_PER_THREAD = 2  # so that a thread whose core is busy leaves its work to the others
 
 
 def thread_count(wanted: int = 0) -> int:
     """The cores that this process may use, or `wanted` if that is fewer and not 0."""
-    cores = config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
     return min(wanted, cores) or cores
 
 

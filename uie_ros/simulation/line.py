@@ -8,12 +8,12 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from uie_ros.simulation.fields import Field, log_uniform, random_field
-from uie_ros.simulation.seabed import Seabed
-from uie_ros.simulation.sidescan import ray_cast, receive
+from uie_ros.simulation.sidescan import Seabed, ray_cast, receive
 from uie_ros.sonar.navigation import Pose
 from uie_ros.sonar.pings import Ping, Trace
 
 APART_M = 9.0  # between the objects of one side
+SHAPES = ("box", "drum", "pipe", "boulder")  # a drum stands, and a pipe lies
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Target:
     width_m: float
     height_m: float
     bearing_rad: float = 0.0  # of its length
-    shape: str = "box"  # or drum, standing; pipe, lying; or boulder
+    shape: str = "box"
 
     def relief(self, east_m: Field, north_m: Field) -> Field:
         east, north = east_m - self.east_m, north_m - self.north_m
@@ -41,7 +41,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Survey:
+class SimulatedLine:
     """A straight track from the origin. The bow points `crab_rad` to starboard of it."""
 
     pings: int = 480
@@ -65,7 +65,7 @@ class Survey:
                 east_m = along_m * np.sin(self.course_rad) + across_m * np.cos(heading)
                 north_m = along_m * np.cos(self.course_rad) - across_m * np.sin(heading)
                 sizes = rng.uniform(1, 4), rng.uniform(0.7, 2), height_m
-                shape = rng.choice(["box", "drum", "pipe", "boulder"])
+                shape = SHAPES[rng.choice(len(SHAPES))]
                 targets.append(Target(east_m, north_m, *sizes, rng.uniform(0, np.pi), shape))
         return targets
 
@@ -84,10 +84,9 @@ class Survey:
             east = (east_m[:, None] + side * across_m * np.cos(heading)).astype(np.float32)
             north = (north_m[:, None] - side * across_m * np.sin(heading)).astype(np.float32)
             for target in targets:
-                misses = np.abs(east - np.float32(target.east_m)) + np.abs(
-                    north - np.float32(target.north_m)
-                )
-                near = misses < target.length_m + target.width_m
+                off_east = np.abs(east - np.float32(target.east_m))
+                off_north = np.abs(north - np.float32(target.north_m))
+                near = off_east + off_north < target.length_m + target.width_m
                 relief = target.relief(east[near], north[near])
                 seabed.height[near] += relief / step_m
                 seabed.reflectivity[near] *= np.where(relief > 0, rng.uniform(1.5, 3.5), 1)

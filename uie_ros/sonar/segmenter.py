@@ -11,10 +11,11 @@ from uie_ros import parameters
 from uie_ros.runtime.backends import Backend
 from uie_ros.runtime.bundle import open_bundle
 from uie_ros.runtime.threads import thread_count
+from uie_ros.sonar.contacts import Awaited, Locate
 from uie_ros.sonar.methods.clustering import Fcm, Mrf
 from uie_ros.sonar.methods.fcn import Fcn
 from uie_ros.sonar.methods.strip import Method
-from uie_ros.sonar.stream import Awaited, Locate, SurveyLine
+from uie_ros.sonar.stream import SurveyLine
 from uie_ros.sonar.waterfall import Segmented, label_picture
 
 logger = logging.getLogger(__name__)
@@ -41,7 +42,8 @@ class Segmenter:
         self.bundle = open_bundle(model, "sonar")
         self.backend = Backend(backend, self.bundle, threads=self.threads, wait=wait)
         self._fcn = Fcn(self.backend.runners["sonar"], self.bundle)
-        self._label = self._open_method()
+        methods = {"fcn": self._fcn, "fcm": Fcm(), "mrf": Mrf()}
+        self._label = methods.get(self.method) or self._per_image()
         self._chosen = ""
 
     def __call__(self, waterfall: NDArray[Any]) -> NDArray[np.uint8]:
@@ -66,9 +68,7 @@ class Segmenter:
         picture = np.arange(64 * 64, dtype=np.float32).reshape(64, 64)
         label_picture(self._fcn, picture, "both", "linear").contacts()
 
-    def _open_method(self) -> Method:
-        if self.method == "per_image":
-            from uie_ros.sonar.methods.per_image import PerImage  # which needs torch
+    def _per_image(self) -> Method:
+        from uie_ros.sonar.methods.per_image import PerImage  # which needs torch
 
-            return PerImage(self.threads)
-        return {"fcn": self._fcn, "fcm": Fcm(), "mrf": Mrf()}[self.method]
+        return PerImage(self.threads)

@@ -1,31 +1,31 @@
-"""A survey line: pings in; labelled pings and contacts out. Live and from files alike."""
+"""A survey line: pings in; labelled pings and contacts out. Live and from files alike.
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+A ping waits in the line's one queue until both of its sides are labelled.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from uie_ros.runtime.threads import share_out
-from uie_ros.sonar.contacts import Contact, ContactFinder
+from uie_ros.sonar.contacts import Awaited, Contact, ContactFinder, Locate
 from uie_ros.sonar.levelling.front_end import Rows
 from uie_ros.sonar.levelling.scale import Scale, scale_of
 from uie_ros.sonar.methods.strip import BATCH, Method, Strip
-from uie_ros.sonar.navigation import Pose
 from uie_ros.sonar.pings import LabelledPing, LabelledTrace, Ping, Trace, resized
 
 LONGEST_GAP_S = 5.0  # between the pings of one line
-
-Locate = Callable[[Ping], Pose | None]
-Awaited = Callable[[Ping], bool]
 MOST_CELLS = 1280  # finer samples hold only speckle, and are averaged
 FIRST_PINGS = 16  # which set the scale, the bottom and the gain
 
-Entry = tuple[Trace | None, float | None]  # with the altimeter's reading
+
+class Queued(NamedTuple):
+    ping: Ping
+    sides: list[LabelledTrace | None]  # port and starboard, filled in as they are labelled
 
 
 @dataclass
@@ -58,7 +58,7 @@ class SurveyLine:
     @property
     def waiting(self) -> int:
         """Pings that have no labels yet."""
-        return len(self._unfinished)
+        return len(self._queue)
 
     def push(self, pings: Sequence[Ping]) -> Findings:
         """What these pings complete, which is mostly of earlier pings."""
@@ -91,130 +91,99 @@ class SurveyLine:
         yield self.finish()
 
     def _begin(self) -> None:
-        self._sides = [Side(self._method, self._scale) for _ in range(2)]
-        self._unfinished: deque[Ping] = deque()
-        self._finished: list[deque[LabelledTrace | None]] = [deque(), deque()]
+        self._queue: list[Queued] = []
+        self._sides = [Side(index, self._method, self._scale) for index in range(2)]
 
     def _label(self, pings: Sequence[Ping], *, flush: bool = False) -> Findings:
-        sides, finished = self._sides, self._finished
+        queue, sides, first_new = self._queue, self._sides, len(self._queue)
+        queue += [Queued(ping, [None, None]) for ping in pings]
 
-        def work(first: int, last: int) -> None:
-            for side in range(first, last):
-                entries = [(ping.traces[side], ping.altitude_m) for ping in pings]
-                finished[side] += sides[side].push(entries, flush=flush)
+        def fill(first: int, last: int) -> None:
+            for side in sides[first:last]:
+                side.fill(queue, first_new, flush)
 
         try:
-            share_out(work, 2, min(self._threads, 2) if len(pings) > 64 else 1)
+            share_out(fill, 2, min(self._threads, 2) if len(pings) > 64 else 1)
         except Exception:
             self._begin()  # without the waiting pings, or later ones would get their labels
             raise
-        self._unfinished += pings
-        found, (port, starboard) = Findings(), finished
-        while port and starboard:
-            ping = LabelledPing(self._unfinished.popleft(), (port.popleft(), starboard.popleft()))
-            found.pings.append(ping)
-            found.contacts += self._finder.push(ping)
-        return found
+        whole = min(side.filled for side in sides)
+        done = [LabelledPing(ping, (port, starboard)) for ping, (port, starboard) in queue[:whole]]
+        del queue[:whole]
+        for side in sides:
+            side.filled -= whole
+        return Findings(done, [contact for ping in done for contact in self._finder.push(ping)])
 
 
-@dataclass(frozen=True)
-class Grid:
-    """The cells that traces are resampled to. It is made from the first of them."""
+class Side:
+    """Fills in one side of the queue, in order. A missing trace stays None."""
 
-    model: Trace
-    width: int
+    def __init__(self, index: int, method: Method, declared_scale: str) -> None:
+        self._index, self._method, self._declared_scale = index, method, declared_scale
+        self._bins: RangeBins | None = None
+        self._strip: Strip | None = None
+        self._scale = Scale()
+        self.filled = 0  # pings at the head of the queue
 
-    @classmethod
-    def of(cls, trace: Trace) -> "Grid":
-        count = len(trace.samples)
-        return cls(trace, count // -(-count // MOST_CELLS))
+    def fill(self, queue: list[Queued], first_new: int, flush: bool) -> None:
+        for at in range(first_new, len(queue)):
+            trace = queue[at].ping.traces[self._index]
+            if trace and not (self._bins and self._bins.fit(trace)):  # a new range starts anew
+                self._label(queue[self.filled : at], flush=True)
+                self._bins, self._strip, self.filled = RangeBins(trace), None, at
+        self._label(queue[self.filled :], flush)
 
-    @cached_property
-    def cell(self) -> float:
-        return self.model.step * len(self.model.samples) / self.width
+    def _label(self, waiting: list[Queued], flush: bool) -> None:
+        bins, strip = self._bins, self._strip
+        if not bins:  # this side has had no trace yet
+            self.filled += len(waiting)
+            return
+        if not (flush or (strip.can_label(len(waiting)) if strip else len(waiting) >= FIRST_PINGS)):
+            return
+        strip = self._strip = strip or self._begin(bins, waiting[:FIRST_PINGS])
+        results = strip.push(self._rows(bins, waiting[strip.unlabelled :]), flush=flush)
+        for (ping, sides), labels, shown, altitude in zip(waiting, *results, strict=False):
+            if trace := ping.traces[self._index]:
+                cells, altitude = bins.cells(trace), float(altitude * bins.cell) or None
+                labels = resized(labels[:cells], len(trace.samples), cv2.INTER_NEAREST_EXACT)
+                sides[self._index] = LabelledTrace(trace, labels, shown[:cells], altitude)
+            self.filled += 1
+
+    def _begin(self, bins: "RangeBins", first: list[Queued]) -> Strip:
+        samples = [trace.samples for ping, _ in first if (trace := ping.traces[self._index])]
+        shortest = min(map(len, samples))
+        stacked = np.array([one[:shortest] for one in samples])
+        self._scale = Scale() if bins.model.is_linear else scale_of(stacked, self._declared_scale)
+        return Strip(self._method, self._rows(bins, first), bins.start / bins.cell)
+
+    def _rows(self, bins: "RangeBins", queued: list[Queued]) -> Rows:
+        rows = Rows.of(np.zeros((len(queued), bins.width), np.float32))
+        for row, (ping, _) in enumerate(queued):
+            rows.lengths[row] = 0
+            if trace := ping.traces[self._index]:
+                amplitudes = self._scale.amplitudes(trace.samples)
+                cells = resized(amplitudes, bins.cells(trace), cv2.INTER_AREA)[: bins.width]
+                rows.amplitudes[row, : len(cells)], rows.lengths[row] = cells, len(cells)
+                if ping.altitude_m and trace.step_m:
+                    rows.altimeter[row] = ping.altitude_m / bins.cell
+        return rows
+
+
+class RangeBins:
+    """The cells that a side's traces are resampled to. The first of them is the model."""
+
+    def __init__(self, model: Trace) -> None:
+        count = len(model.samples)
+        self.model, self.width = model, count // -(-count // MOST_CELLS)
+        self.start, self.cell = model.first * model.step, model.step * count / self.width
 
     def cells(self, trace: Trace) -> int:
         return round(len(trace.samples) * trace.step / self.cell)
 
-    def takes(self, trace: Trace) -> bool:
-        model = self.model
+    def fit(self, trace: Trace) -> bool:
         return (
-            (trace.step_m is None) == (model.step_m is None)
-            and trace.samples.dtype == model.samples.dtype
-            and abs(trace.first * trace.step - model.first * model.step) < 2 * self.cell
+            (trace.step_m is None) == (self.model.step_m is None)
+            and trace.samples.dtype == self.model.samples.dtype
+            and abs(trace.first * trace.step - self.start) < 2 * self.cell
             and 0.6 * self.width <= self.cells(trace) <= 1.01 * self.width
         )
-
-
-class Side:
-    """Gives a result for each entry, in order. A missing trace gives None."""
-
-    def __init__(self, method: Method, declared_scale: str) -> None:
-        self._method, self._declared_scale = method, declared_scale
-        self._grid: Grid | None = None
-        self._strip: Strip | None = None
-        self._scale = Scale()
-        self._waiting: list[Entry] = []
-        self._unfinished: deque[Trace | None] = deque()
-
-    def push(self, entries: Sequence[Entry], *, flush: bool = False) -> list[LabelledTrace | None]:
-        finished: list[LabelledTrace | None] = []
-        for trace, altitude_m in entries:
-            if trace and not (self._grid and self._grid.takes(trace)):
-                finished += self._advance(flush=True)
-                self._grid, self._strip = Grid.of(trace), None
-            if self._grid:
-                self._waiting.append((trace, altitude_m))
-            else:
-                finished.append(None)
-        return finished + self._advance(flush)
-
-    def _advance(self, flush: bool) -> list[LabelledTrace | None]:
-        grid, wanted = self._grid, self._strip.wants() if self._strip else FIRST_PINGS
-        if not grid or (len(self._waiting) < wanted and not flush):
-            return []
-        if not self._strip:
-            self._strip = self._begin(grid, self._waiting[:FIRST_PINGS])
-        finished = self._strip.push(self._rows(grid, self._waiting), flush=flush)
-        self._unfinished += [trace for trace, _ in self._waiting]
-        self._waiting = []
-        return [_labelled(self._unfinished.popleft(), grid, *row) for row in zip(*finished)]  # noqa: B905
-
-    def _begin(self, grid: Grid, entries: Sequence[Entry]) -> Strip:
-        samples = [trace.samples for trace, _ in entries if trace]
-        shortest = min(map(len, samples))
-        stacked = np.array([one[:shortest] for one in samples])
-        self._scale = Scale() if grid.model.is_linear else scale_of(stacked, self._declared_scale)
-        first = grid.model.first * grid.model.step / grid.cell
-        return Strip(self._method, self._rows(grid, entries), first)
-
-    def _rows(self, grid: Grid, entries: Sequence[Entry]) -> Rows:
-        count = len(entries)
-        rows = Rows(
-            np.zeros((count, grid.width), np.float32), np.zeros(count, int), np.full(count, np.nan)
-        )
-        for index, (trace, altitude_m) in enumerate(entries):
-            if not trace:
-                continue
-            cells = resized(
-                self._scale.amplitudes(trace.samples), grid.cells(trace), cv2.INTER_AREA
-            )
-            rows.lengths[index] = length = min(len(cells), grid.width)
-            rows.amplitudes[index, :length] = cells[:length]
-            if altitude_m and trace.step_m:
-                rows.altimeter[index] = altitude_m / grid.cell
-        return rows
-
-
-def _labelled(
-    trace: Trace | None,
-    grid: Grid,
-    labels: NDArray[np.uint8],
-    shown: NDArray[np.uint8],
-    altitude: float,
-) -> LabelledTrace | None:
-    if not trace:
-        return None
-    cells = grid.cells(trace)
-    labels = resized(labels[:cells], len(trace.samples), cv2.INTER_NEAREST_EXACT)
-    return LabelledTrace(trace, labels, shown[:cells], float(altitude * grid.cell) or None)

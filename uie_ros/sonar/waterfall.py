@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from uie_ros.errors import InputError
 from uie_ros.parameters import MOST_PIXELS
 from uie_ros.sonar.contacts import Contact, contacts_in
-from uie_ros.sonar.levelling.bottom import BottomTracker
+from uie_ros.sonar.levelling.bottom import track_bottom
 from uie_ros.sonar.levelling.front_end import Rows
 from uie_ros.sonar.levelling.gain import levelled_tile
 from uie_ros.sonar.levelling.scale import echo_strength, scale_of
@@ -65,17 +65,11 @@ def label_waterfall(method: Method, amplitudes: Echoes, nadir: int | None) -> ND
 
 
 def _label_side(method: Method, side: Echoes) -> NDArray[np.uint8]:
-    def rows(part: Echoes) -> Rows:
-        count, width = part.shape
-        return Rows(np.ascontiguousarray(part), np.full(count, width), np.full(count, np.nan))
-
-    strip = Strip(method, rows(side[:256:4]))
-    return np.concatenate(
-        [
-            strip.push(rows(side[top : top + BATCH]), flush=top + BATCH >= len(side)).labels
-            for top in range(0, len(side), BATCH)
-        ]
-    )
+    strip, labels = Strip(method, Rows.of(side[:256:4])), []
+    for top in range(0, len(side), BATCH):
+        rows = Rows.of(side[top : top + BATCH])
+        labels.append(strip.push(rows, flush=top + BATCH >= len(side))[0])
+    return np.concatenate(labels)
 
 
 def nadir_column(layout: str, width: int) -> int | None:
@@ -106,12 +100,10 @@ def has_central_nadir(waterfall: Echoes) -> bool:
 
 def _bottom(side: Echoes) -> float:
     """Of the run's last ping, if the water before it is clearly darker; otherwise NaN."""
-    rows: NDArray[np.float32] = np.ascontiguousarray(side)
-    pings, width = rows.shape
-    bottom = BottomTracker(width)(rows, np.full(pings, width), np.full(pings, np.nan))[-1]
+    rows = Rows.of(side)
+    bottom = track_bottom(*rows, np.zeros((2, side.shape[1]), np.float32))[-1]
     if not bottom > 2:
         return np.nan
-    water, seabed = (
-        rows[:, int(a * bottom) : int(b * bottom)] for a, b in ((0.4, 1.0), (1.0, 1.6))
-    )
+    water = rows.amplitudes[:, int(0.4 * bottom) : int(bottom)]
+    seabed = rows.amplitudes[:, int(bottom) : int(1.6 * bottom)]
     return bottom if np.median(water) < 0.6 * np.median(seabed) else np.nan

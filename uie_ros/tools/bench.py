@@ -30,7 +30,7 @@ from uie_ros.io.recordings import Recording
 from uie_ros.runtime.bundle import shipped_cameras
 from uie_ros.runtime.threads import thread_count
 from uie_ros.simulation.dive import camera_frames, waterfall
-from uie_ros.simulation.line import Survey
+from uie_ros.simulation.line import SimulatedLine
 from uie_ros.sonar.segmenter import Segmenter
 
 Call = Callable[[Any], Any]
@@ -210,7 +210,7 @@ def _sonar(segment: Segmenter, rounds: int) -> Iterator[Row]:
 
 
 def _pings(segment: Segmenter) -> Iterator[Row]:
-    survey, rng = Survey(samples=1024), np.random.default_rng(0)
+    survey, rng = SimulatedLine(samples=1024), np.random.default_rng(0)
     pings = survey.run(rng, survey.targets(rng))
     for times in (1, 10):
         line = [replace(ping, time_s=at / survey.rate_hz) for at, ping in enumerate(pings * times)]

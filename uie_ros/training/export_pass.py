@@ -4,15 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from uie_ros.camera.grid import (
-    COEFFICIENTS,
-    DETAIL,
-    LIFT,
-    LIMIT,
-    NODES,
-    colour_terms,
-    node_positions,
-)
+from uie_ros.camera.grid import DETAIL, LIFT, LIMIT, NODES, identity_grid, node_positions
 from uie_ros.camera.passes.graph import LARGEST_TILE
 from uie_ros.networks.apply_grid import ApplyGrid
 from uie_ros.runtime.bundle import PASS, SHIPPED
@@ -21,15 +13,15 @@ from uie_ros.training.core.export import write_bundle
 
 def export_pass(folder: Path) -> None:
     rng = np.random.default_rng(0)
-    grid = rng.normal(0, 0.15, (COEFFICIENTS, NODES, NODES)).astype(np.float32)
+    identity = identity_grid()
+    grid = rng.normal(0, 0.15, identity.shape).astype(np.float32)
     grid[DETAIL] *= 4
     grid[LIMIT] = np.abs(grid[LIMIT])
     grid[LIFT] = np.abs(grid[LIFT]) * 10
-    colour_terms(grid)[range(3), range(3)] += 1
     height, width = 45, 67
     probe = {
         "frame": rng.integers(0, 256, (height, width, 3), np.uint8),
-        "grid": grid,
+        "grid": identity + grid,
         "rows": node_positions(height, NODES),
         "columns": node_positions(width, NODES),
         "strength": np.array([0.9], np.float32),

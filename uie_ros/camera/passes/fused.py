@@ -24,12 +24,10 @@ from uie_ros.camera.grid import (
     Grid,
     node_positions,
 )
-from uie_ros.kernels import kernel, read_only
+from uie_ros.kernels import Bytes, Floats, kernel, read_only
 from uie_ros.runtime.threads import share_out
 
-Bytes = NDArray[np.uint8]
 Words = NDArray[np.uint16]
-Floats = NDArray[np.float32]
 
 STRIP = 128  # pixels whose coefficients fit the first-level cache together
 BLOCK = 12  # rows
@@ -87,9 +85,8 @@ def _colour(
 
 @inlined
 def _blend(level: f32, value: f32, strength: f32) -> np.uint8:
-    return np.uint8(
-        np.int32(level * (f32(1) - strength) + value * (f32(255) * strength) + f32(0.5))
-    )
+    blended = level * (f32(1) - strength) + value * (f32(255) * strength)
+    return np.uint8(np.int32(blended + f32(0.5)))
 
 
 @fast_kernel
@@ -106,11 +103,9 @@ def _shade_block(
                 detail = _coefficient(table, DETAIL, x, down)
                 limit = _coefficient(table, LIMIT, x, down) * f32(255)
                 lift = _coefficient(table, LIFT, x, down)
-                red, green, blue = (
-                    f32(source[y, at]),
-                    f32(source[y, at + 1]),
-                    f32(source[y, at + 2]),
-                )
+                red = f32(source[y, at])
+                green = f32(source[y, at + 1])
+                blue = f32(source[y, at + 2])
                 r = _tone(red, blurred[y, at], detail, limit, lift)
                 g = _tone(green, blurred[y, at + 1], detail, limit, lift)
                 b = _tone(blue, blurred[y, at + 2], detail, limit, lift)

@@ -1,9 +1,8 @@
 """The full-size pass as a graph, for the GPU backends."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from uie_ros.camera.grid import Grid, node_positions
+from uie_ros.camera.grid import Frame, Grid, node_positions
 from uie_ros.runtime.backends import Runner
 from uie_ros.runtime.tiles import tiles
 
@@ -12,9 +11,7 @@ LARGEST_TILE = (1216, 2048)
 BLUR_RADIUS = 2
 
 
-def run_pass(
-    runner: Runner, frame: NDArray[np.uint8], grid: Grid, strength: float
-) -> NDArray[np.uint8]:
+def run_pass(runner: Runner, frame: Frame, grid: Grid, strength: float) -> Frame:
     rows, columns = map(node_positions, frame.shape[:2], grid.shape[1:])
     settings = {"grid": grid, "strength": np.array([strength], np.float32)}
     result = np.empty_like(frame)

@@ -2,9 +2,8 @@
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
-from uie_ros.kernels import kernel
+from uie_ros.kernels import Floats, Indices, Reals, kernel
 from uie_ros.sonar.pings import Echoes
 
 BLOCKS = 96
@@ -18,28 +17,14 @@ STIFFNESS = 0.5  # the cost of moving by a sample, in samples that look wrong
 ALTIMETER = (0.8, 1.3)  # where the first return may lie, given pitch, slopes and offsets
 
 
-class BottomTracker:
-    """Follows the best split between dark water and bright seabed."""
-
-    def __init__(self, width: int) -> None:
-        self._smoothed = np.zeros(width, np.float32)
-        self._evidence = np.zeros(width, np.float32)
-
-    def __call__(
-        self, rows: Echoes, lengths: NDArray[np.intp], expected: NDArray[np.float64]
-    ) -> NDArray[np.float64]:
-        """Each ping's first seabed sample, or NaN if none shows. `expected` is NaN if unknown."""
-        return _track(rows, lengths, expected, self._smoothed, self._evidence)
-
-
 @kernel(nogil=True, error_model="numpy")
-def _track(
-    rows: Echoes,
-    lengths: NDArray[np.intp],
-    expected: NDArray[np.float64],
-    smoothed: Echoes,
-    evidence: Echoes,
-) -> NDArray[np.float64]:
+def track_bottom(rows: Echoes, lengths: Indices, expected: Reals, memory: Floats) -> Reals:
+    """Each ping's first seabed sample, or NaN if none shows. `expected` is NaN if unknown.
+
+    It follows the best split between dark water and bright seabed. `memory`, two rows that start
+    at 0, carries the smoothed echoes and the evidence for each split from call to call.
+    """
+    smoothed, evidence = memory[0], memory[1]
     bottoms = np.full(len(rows), np.nan)
     costs = np.empty_like(evidence)
     for ping, length in enumerate(lengths):
@@ -47,9 +32,8 @@ def _track(
             continue
         row, strength = rows[ping], smoothed[:length]
         for at in range(1, length - 1):
-            strength[at] += np.float32(0.2) * (
-                row[at - 1] + row[at] + row[at + 1] - 3 * strength[at]
-            )
+            change = row[at - 1] + row[at] + row[at + 1] - 3 * strength[at]
+            strength[at] += np.float32(0.2) * change
         strength[0], strength[-1] = strength[1], strength[-2]
         pulse, threshold = _pulse_and_threshold(strength)
         _split_costs(strength, pulse, threshold, expected[ping], costs)
@@ -61,10 +45,8 @@ def _track(
         least = LEAST_STEP if np.isnan(expected[ping]) else FAIR_STEP
         least = CLEAR_STEP if _is_unlikely(bottom, expected[ping]) else least
         # The smoothed row still shows the seabed for some pings after it has gone.
-        if (
-            _step(strength, pulse, bottom) > least
-            and _step(row[:length], pulse, bottom) > LEAST_STEP
-        ):
+        still_shows = _step(row[:length], pulse, bottom) > LEAST_STEP
+        if still_shows and _step(strength, pulse, bottom) > least:
             bottoms[ping] = bottom
     return bottoms
 
@@ -77,7 +59,7 @@ def _step(strength: Echoes, pulse: int, at: int) -> float:
         return 0.0
     far, near = max(at - reach, pulse), max(at - reach // 2, pulse)
     water = min(strength[far:at].mean(), strength[near:at].mean())
-    return strength[at : at + reach].mean() / (water + 1e-30)
+    return float(strength[at : at + reach].mean() / (water + 1e-30))
 
 
 @njit(inline="always")

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from uie_ros.kernels import kernel
-from uie_ros.sonar.levelling.bottom import BottomTracker
-from uie_ros.sonar.levelling.gain import RangeGain
+from uie_ros.kernels import Bytes, Indices, Reals, kernel
+from uie_ros.sonar.levelling.bottom import track_bottom
+from uie_ros.sonar.levelling.gain import RangeGain, level_pings
 from uie_ros.sonar.pings import Echoes
 
 HELD = 64  # pings for which a bottom that no longer shows is taken to stay
@@ -20,15 +19,21 @@ class Rows(NamedTuple):
     """Pings of one side, near to far. Ranges are in samples."""
 
     amplitudes: Echoes
-    lengths: NDArray[np.intp]  # of what holds data; 0 for a missing ping
-    altimeter: NDArray[np.float64]  # NaN where there is none
+    lengths: Indices  # of what holds data; 0 for a missing ping
+    altimeter: Reals  # NaN where there is none
+
+    @classmethod
+    def of(cls, amplitudes: Echoes) -> "Rows":
+        """Whole pings, with no altimeter."""
+        count, width = amplitudes.shape
+        return cls(np.ascontiguousarray(amplitudes), np.full(count, width), np.full(count, np.nan))
 
 
 class Levelled(NamedTuple):
     planes: Echoes  # pings x 2 x samples: echoes, and the sine of the grazing angle
-    shown: NDArray[np.uint8]
-    water: NDArray[np.intp]  # samples before the seabed
-    altitudes: NDArray[np.float64]  # 0 where unknown
+    shown: Bytes
+    water: Indices  # samples before the seabed
+    altitudes: Reals  # 0 where unknown
 
 
 class FrontEnd:
@@ -36,19 +41,19 @@ class FrontEnd:
 
     def __init__(self, width: int, first: float = 0.0) -> None:
         self._first = float(first)
-        self._track, self._gain = BottomTracker(width), RangeGain(width)
+        self._bottom, self._gain = np.zeros((2, width), np.float32), RangeGain.unknown(width)
         self._altitude, self._age = 0.0, HELD
         self._last_echoes, self._missed = np.ones(width, np.float32), np.zeros(1, np.intp)
 
     def __call__(self, rows: Rows) -> Levelled:
-        amplitudes, first = rows.amplitudes, self._first
+        amplitudes, first, gain = rows.amplitudes, self._first, self._gain
         lengths = rows.lengths * amplitudes.any(1)  # drivers send zeros for a ping that they lost
-        tracked = self._track(amplitudes, lengths, rows.altimeter - first) + first
+        tracked = track_bottom(amplitudes, lengths, rows.altimeter - first, self._bottom) + first
         altitudes = np.array([*map(self._altitude_of, tracked.tolist(), rows.altimeter.tolist())])
-        echoes, is_blind = self._gain(amplitudes, lengths, first, altitudes, np.isfinite(tracked))
-        water = np.where(is_blind, lengths, (altitudes - first).round().clip(0, lengths)).astype(
-            int
-        )
+        is_tracked = np.isfinite(tracked)
+        echoes, is_blind = level_pings(amplitudes, lengths, first, altitudes, is_tracked, gain)
+        bottoms = (altitudes - first).round().clip(0, lengths)
+        water = np.where(is_blind, lengths, bottoms).astype(int)
         kept = self._last_echoes, self._missed
         planes, shown = _planes(echoes, lengths, water, first, altitudes, *kept)
         return Levelled(planes, shown, water, altitudes * ~is_blind)
@@ -67,13 +72,13 @@ class FrontEnd:
 @kernel(nogil=True, error_model="numpy")
 def _planes(
     echoes: Echoes,
-    lengths: NDArray[np.intp],
-    water: NDArray[np.intp],
+    lengths: Indices,
+    water: Indices,
     first: float,
-    altitudes: NDArray[np.float64],
+    altitudes: Reals,
     last: Echoes,
-    missed: NDArray[np.intp],
-) -> tuple[Echoes, NDArray[np.uint8]]:
+    missed: Indices,
+) -> tuple[Echoes, Bytes]:
     pings, width = echoes.shape
     planes, shown = np.empty((pings, 2, width), np.float32), np.zeros((pings, width), np.uint8)
     nearness = (1 / (first + np.arange(width) + 0.5)).astype(np.float32)

@@ -1,17 +1,18 @@
 """Levelling each ping by what the seabed gave at that angle and range in the pings before it.
 
 The beam pattern follows the angle off nadir and the range loss follows the range, so the gain is
-a product of one curve in each, and of the receiver's setting.
+a product of one curve in each, and of the receiver's setting. A tile has neither angle nor range,
+so only the setting is undone there.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from uie_ros.kernels import kernel
+from uie_ros.kernels import Floats, Indices, Mask, Reals, kernel
 from uie_ros.sonar.pings import Echoes
 
 BLOCKS = 128  # along a ping
@@ -27,47 +28,42 @@ SUDDEN = 0.6  # a block that changes by this much at once shows an object or its
 LONGEST_OBJECT = 2000  # pings, after which it is the seabed that has changed
 SEEN, COUNT, ABSENT, SETTING = range(4)
 
+# For tiles.
 BLOCK = 8  # pixels averaged along each side to take the speckle out
 TILE_BANDS = 8
 SETTING_STEP = 0.35  # the logarithm of the least change in gain that is undone
 USUAL = 0.35  # under the median, because slopes that face the sonar are bright
 
 
-class RangeGain:
-    def __init__(self, width: int) -> None:
-        self._size = max(width // BLOCKS, 4)
-        blocks = max(width // self._size, 1)
-        self._history = np.full((2, KEPT, blocks), np.nan, np.float32)  # echoes, and their angles
-        self._curves = np.zeros((2, BANDS), np.float32)
-        self._state = np.zeros(4)
-        self._recent = np.zeros((2, blocks), np.float32)  # residuals, and how long each has jumped
+class RangeGain(NamedTuple):
+    """What has been learnt of one side. The kernels update it in place."""
 
-    def __call__(
-        self,
-        rows: Echoes,
-        lengths: NDArray[np.intp],
-        first: float,
-        altitudes: NDArray[np.float64],
-        is_tracked: NDArray[np.bool_],
-    ) -> tuple[Echoes, NDArray[np.bool_]]:
-        """The levelled rows, and which show no seabed. Ranges are in samples; 0 is unknown."""
-        learnt = self._history, self._curves, self._recent, self._state
-        return _level(rows, lengths, first, altitudes, is_tracked, self._size, *learnt)
+    size: int  # of a block, in samples
+    history: Floats  # the kept pings' echoes, and their angles
+    curves: Floats  # of angle, and of range
+    recent: Floats  # each block's usual residual, and how long it has jumped
+    state: Reals
+
+    @classmethod
+    def unknown(cls, width: int) -> "RangeGain":
+        size = max(width // BLOCKS, 4)
+        blocks = max(width // size, 1)
+        history = np.full((2, KEPT, blocks), np.nan, np.float32)
+        curves, recent = np.zeros((2, BANDS), np.float32), np.zeros((2, blocks), np.float32)
+        return cls(size, history, curves, recent, np.zeros(4))
 
 
 @kernel(nogil=True, error_model="numpy")
-def _level(
+def level_pings(
     rows: Echoes,
-    lengths: NDArray[np.intp],
+    lengths: Indices,
     first: float,
-    altitudes: NDArray[np.float64],
-    is_tracked: NDArray[np.bool_],
-    size: int,
-    history: Echoes,
-    curves: Echoes,
-    recent: Echoes,
-    state: NDArray[np.float64],
-) -> tuple[Echoes, NDArray[np.bool_]]:
+    altitudes: Reals,
+    is_tracked: Mask,
+    gain: RangeGain,
+) -> tuple[Echoes, Mask]:
+    """The levelled rows, and which show no seabed. Ranges are in samples; 0 is unknown."""
+    size, history, curves, recent, state = gain
     levelled, is_blind = np.ones_like(rows), np.zeros(len(rows), np.bool_)
     blocks = history.shape[2]
     ranges = (np.sqrt((np.arange(blocks) + 0.5) / blocks) * (BANDS - 1)).astype(np.float32)
@@ -92,7 +88,7 @@ def _level(
                 state[SETTING] += shift
         if not is_blind[ping]:
             _leave_out_objects(echoes, _gain(curves, angles, ranges), recent, state)
-            _learn(echoes, angles, ranges, history, curves, state)
+            _learn(echoes, angles, ranges, gain)
         inverse = np.exp(-_gain(curves, angles, ranges) - np.float32(state[SETTING]))
         _multiply(rows[ping, :length], inverse, size, levelled[ping])
     return levelled, is_blind
@@ -116,7 +112,7 @@ def _blocks(
 
 
 @njit(inline="always")
-def _shift_and_misfit(residuals: NDArray[np.float64]) -> tuple[float, float]:
+def _shift_and_misfit(residuals: Reals) -> tuple[float, float]:
     """The receiver's setting has changed only if nearly the whole ping has."""
     count, brighter = len(residuals), (residuals > -0.1).sum()
     if 0.04 * count < brighter and (residuals < 0.1).sum() > 0.1 * count:
@@ -126,9 +122,7 @@ def _shift_and_misfit(residuals: NDArray[np.float64]) -> tuple[float, float]:
 
 
 @kernel(nogil=True, error_model="numpy")
-def _leave_out_objects(
-    echoes: Echoes, gain: Echoes, recent: Echoes, state: NDArray[np.float64]
-) -> None:
+def _leave_out_objects(echoes: Echoes, gain: Echoes, recent: Echoes, state: Reals) -> None:
     """However long it is, an object starts at once, and the gain only drifts."""
     usual, ages = recent[0], recent[1]
     if state[COUNT] < 8 or (ages > 0).sum() > 0.8 * np.isfinite(echoes).sum():
@@ -146,14 +140,8 @@ def _leave_out_objects(
 
 
 @kernel(nogil=True, error_model="numpy")
-def _learn(
-    echoes: Echoes,
-    angles: Echoes,
-    ranges: Echoes,
-    history: Echoes,
-    curves: Echoes,
-    state: NDArray[np.float64],
-) -> None:
+def _learn(echoes: Echoes, angles: Floats, ranges: Floats, gain: RangeGain) -> None:
+    _, history, curves, _, state = gain
     count = int(state[COUNT])
     state[COUNT] += 1
     if not count:
@@ -227,23 +215,6 @@ def _multiply(row: Echoes, factors: Echoes, size: int, result: Echoes) -> None:
             result[at] = row[at] * (near + slope * np.float32(at - start))
 
 
-def _block_means(samples: NDArray[Any]) -> Echoes:
-    height, width = samples.shape
-    size = max(width // BLOCK, 1), max(height // BLOCK, 1)
-    whole = samples[: size[1] * BLOCK, : size[0] * BLOCK]
-    return cv2.resize(whole, size, interpolation=cv2.INTER_AREA)
-
-
-def seabed_level(samples: Echoes) -> float:
-    """The usual echo of lit seabed, whatever share is shadow, water or blank."""
-    blocks = np.sort(_block_means(samples), axis=None)
-    blocks = blocks[np.searchsorted(blocks, 0, "right") :]
-    if not blocks.size:
-        return 1.0
-    lit = blocks[np.searchsorted(blocks, 0.3 * blocks[int(0.9 * len(blocks))]) :]
-    return float(lit[int(USUAL * len(lit))])
-
-
 def levelled_tile(samples: Echoes) -> Echoes:
     """Each stretch of pings with one setting of the receiver is scaled to its own seabed."""
     stretches = np.split(samples, _setting_changes(samples))
@@ -251,19 +222,25 @@ def levelled_tile(samples: Echoes) -> Echoes:
     return np.vstack(echoes) if len(echoes) > 1 else echoes[0]
 
 
+def seabed_level(samples: Echoes) -> float:
+    """The usual echo of lit seabed, whatever share is shadow, water or blank."""
+    rows, columns = (max(size // BLOCK, 1) for size in samples.shape)
+    whole = samples[: rows * BLOCK, : columns * BLOCK]
+    blocks = np.sort(cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA), axis=None)
+    blocks = blocks[np.searchsorted(blocks, 0, "right") :]
+    if not blocks.size:
+        return 1.0
+    lit = blocks[np.searchsorted(blocks, 0.3 * blocks[int(0.9 * len(blocks))]) :]
+    return float(lit[int(USUAL * len(lit))])
+
+
 def _setting_changes(samples: Echoes) -> list[int]:
     """Rows where the whole width steps up or down at once, and stays. No shadow does that."""
     height, width = samples.shape
     if height < 4 * BLOCK or width < 8 * TILE_BANDS:
         return []
-    bands = cv2.resize(
-        samples[:, : width // TILE_BANDS * TILE_BANDS],
-        (TILE_BANDS, height),
-        None,
-        0,
-        0,
-        cv2.INTER_AREA,
-    )
+    whole = samples[:, : width // TILE_BANDS * TILE_BANDS]
+    bands = cv2.resize(whole, (TILE_BANDS, height), interpolation=cv2.INTER_AREA)
     sums = np.log(bands + np.float32(0.01 * bands.max() + 1e-30)).cumsum(0)
     rows = np.arange(BLOCK + 1, height - BLOCK)
     sudden, lasting = (

@@ -15,6 +15,8 @@ MOST_RUNS = 512
 NEPERS_PER_DB = np.log(10) / 20
 USUAL_SPECKLE = 0.35
 SPECKLE = (0.08, 0.75)  # the deviation of an amplitude's logarithm, from averaged to raw
+
+# For screenshots.
 NAMES = "JET TURBO RAINBOW HOT BONE OCEAN PINK PARULA VIRIDIS INFERNO MAGMA PLASMA CIVIDIS"
 RAINBOWS = ("JET", "TURBO", "RAINBOW")
 PROBES = 512

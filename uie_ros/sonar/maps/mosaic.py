@@ -7,9 +7,8 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from uie_ros.kernels import kernel
+from uie_ros.kernels import Bytes, Reals, kernel
 from uie_ros.sonar.navigation import GEOGRAPHIC, Pose, beam_footprint
 from uie_ros.sonar.pings import NOT_SCORED, Label, LabelledPing, LabelledTrace
 
@@ -18,7 +17,7 @@ PIXELS_A_SIDE = 512  # of the first ping's range
 LONGEST_STEP = 48  # pixels between pings, past which they are not joined
 RUN = 32  # pings drawn at a time
 
-Ray = tuple[NDArray[np.float64], LabelledTrace]  # the nadir and a metre outward, in map metres
+Ray = tuple[Reals, LabelledTrace]  # the nadir and a metre outward, in map metres
 
 
 class Mosaic:
@@ -28,7 +27,7 @@ class Mosaic:
     """
 
     def __init__(self) -> None:
-        self.tiles: dict[tuple[int, int], NDArray[np.uint8]] = defaultdict(
+        self.tiles: dict[tuple[int, int], Bytes] = defaultdict(
             lambda: np.full((2, TILE, TILE), NOT_SCORED, np.uint8)
         )
         self.pixel_m, self.crs = 0.0, ""
@@ -91,16 +90,15 @@ class Mosaic:
         for row, column in product(range(rows), range(columns)):
             part = canvas[:, row * TILE : (row + 1) * TILE, column * TILE : (column + 1) * TILE]
             if (drawn := part[1] != NOT_SCORED).any():
-                np.copyto(
-                    self.tiles[int(first[1]) + row, int(first[0]) + column], part, where=drawn
-                )
+                tile = self.tiles[int(first[1]) + row, int(first[0]) + column]
+                np.copyto(tile, part, where=drawn)
 
 
 def _range_m(side: LabelledTrace) -> float:
     return (side.trace.first + len(side.labels)) * side.trace.step
 
 
-def _on_ground(side: LabelledTrace, grounds_m: NDArray[np.float64]) -> NDArray[np.uint8]:
+def _on_ground(side: LabelledTrace, grounds_m: Reals) -> Bytes:
     """From slant range to ground range, for a flat seabed."""
     slants = np.hypot(grounds_m, side.altitude or 0) / side.trace.step - side.trace.first
     shares = slants / len(side.labels)
@@ -114,12 +112,7 @@ def _on_ground(side: LabelledTrace, grounds_m: NDArray[np.float64]) -> NDArray[n
 
 
 @kernel(nogil=True)
-def _sweep(
-    canvas: NDArray[np.uint8],
-    nadirs: NDArray[np.float64],
-    steps: NDArray[np.float64],
-    swath: NDArray[np.uint8],
-) -> None:
+def _sweep(canvas: Bytes, nadirs: Reals, steps: Reals, swath: Bytes) -> None:
     """Fill between each ping and the next, half a pixel at a time so that no hole is left."""
     count = swath.shape[2]
     for ping in range(len(swath) - 1):

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from uie_ros.kernels import Bytes
 from uie_ros.sonar.pings import Label, LabelledPing, LabelledTrace, halves, resized
 
 # Told apart with any common kind of colour blindness.
@@ -17,10 +18,8 @@ ROWS = 64
 PINGS = 512
 HALF_WIDTH = 512
 
-Picture = NDArray[np.uint8]
 
-
-def displayed(waterfall: NDArray[Any]) -> NDArray[np.uint8]:
+def displayed(waterfall: NDArray[Any]) -> Bytes:
     """8-bit grey. Deeper samples are scaled so that their brightest half percent is white."""
     if waterfall.dtype == np.uint8:
         return waterfall
@@ -30,7 +29,7 @@ def displayed(waterfall: NDArray[Any]) -> NDArray[np.uint8]:
     return cv2.convertScaleAbs(samples.clip(0) / white, alpha=255)
 
 
-def overlay(waterfall: NDArray[Any], labels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def overlay(waterfall: NDArray[Any], labels: Bytes) -> Bytes:
     """An RGB picture in which everything but plain seabed is tinted."""
     palette = np.tile(np.arange(256.0)[None, :, None], (len(Label), 1, 3))
     for label, colour in COLOURS.items():
@@ -47,7 +46,7 @@ class RollingWaterfall:
     """The latest pings, newest on top, each side stretched over half of the width."""
 
     def __init__(self) -> None:
-        self._rows: deque[Picture] = deque(maxlen=PINGS)
+        self._rows: deque[Bytes] = deque(maxlen=PINGS)
 
     def add(self, ping: LabelledPing) -> None:
         row = np.zeros((2, 2 * HALF_WIDTH), np.uint8)
@@ -57,7 +56,7 @@ class RollingWaterfall:
                 labels[:] = resized(side.labels, HALF_WIDTH, cv2.INTER_NEAREST_EXACT)
         self._rows.appendleft(row)
 
-    def pictures(self) -> tuple[Picture, Picture]:
+    def pictures(self) -> tuple[Bytes, Bytes]:
         """The levelled echoes, and their labels."""
         both = np.zeros((2, PINGS, 2 * HALF_WIDTH), np.uint8)
         both[:, : len(self._rows)] = np.stack(self._rows, 1)
@@ -68,26 +67,22 @@ class WholeWaterfall:
     """Every ping, oldest on top, a column a sample. A side that never has data is left out."""
 
     def __init__(self) -> None:
-        self._sides: list[list[Picture | None]] = [[], []]
+        self._sides: list[list[Bytes]] = [[], []]
 
     def add(self, pings: Sequence[LabelledPing]) -> None:
         for ping in pings:
             for rows, side in zip(self._sides, ping.sides, strict=True):
-                rows.append(_grey_and_labels(side) if side else None)
+                rows.append(_grey_and_labels(side) if side else np.empty((2, 0), np.uint8))
 
-    def pictures(self) -> tuple[Picture, Picture, int]:
+    def pictures(self) -> tuple[Bytes, Bytes, int]:
         """The levelled echoes, their labels, and the nadir's column."""
-        widths = [
-            max((row.shape[1] for row in rows if row is not None), default=0)
-            for rows in self._sides
-        ]
+        widths = [max((row.shape[1] for row in rows), default=0) for rows in self._sides]
         both = np.zeros((2, len(self._sides[0]), sum(widths)), np.uint8)
         for rows, half in zip(self._sides, halves(both, widths[0]), strict=True):
             for index, row in enumerate(rows):
-                if row is not None:
-                    half[:, index, : row.shape[1]] = row
+                half[:, index, : row.shape[1]] = row
         return both[0], both[1], widths[0]
 
 
-def _grey_and_labels(side: LabelledTrace) -> Picture:
+def _grey_and_labels(side: LabelledTrace) -> Bytes:
     return np.stack([resized(side.shown, len(side.labels), cv2.INTER_LINEAR), side.labels])

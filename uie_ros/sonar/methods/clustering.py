@@ -47,12 +47,10 @@ class Mrf(Method):
             misfits = [_misfit(smooth, smooth[clusters == one]) for one in present]
             # No two pixels of a quarter are neighbours, so a quarter can move at once.
             for quarter in (np.s_[y::2, x::2] for y in (0, 1) for x in (0, 1)):
-                alike = [
-                    cv2.filter2D((clusters == one).view(np.uint8), -1, ring) for one in present
-                ]
-                costs = [
-                    m[quarter] - COHESION * a[quarter] for m, a in zip(misfits, alike, strict=True)
-                ]
+                costs = []
+                for one, misfit in zip(present, misfits, strict=True):
+                    alike = cv2.filter2D((clusters == one).view(np.uint8), -1, ring)
+                    costs.append(misfit[quarter] - COHESION * alike[quarter])
                 clusters[quarter] = present[np.argmin(costs, 0)]
         return named(clusters, echoes)
 

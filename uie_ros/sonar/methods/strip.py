@@ -1,11 +1,12 @@
 """What every method offers, and one side's pings on their way through it."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from uie_ros.kernels import Bytes, Reals
 from uie_ros.sonar.levelling.front_end import FrontEnd, Levelled, Rows
 from uie_ros.sonar.pings import Echoes, Label
 
@@ -30,18 +31,12 @@ class Method(ABC):
     reach = Reach(block=256)
 
     @abstractmethod
-    def __call__(self, echoes: Echoes, grazing: Echoes | None = None) -> NDArray[np.uint8]:
+    def __call__(self, echoes: Echoes, grazing: Echoes | None = None) -> Bytes:
         """Label echoes in units of the seabed's level. Pings come with their grazing angles."""
 
 
-class Finished(NamedTuple):
-    labels: NDArray[np.uint8]
-    shown: NDArray[np.uint8]
-    altitudes: NDArray[np.float64]
-
-
 class Strip:
-    """The labels are the same however the pings are batched."""
+    """The window of levelled pings that a method sees. Labels do not depend on the batching."""
 
     def __init__(self, method: Method, sample: Rows, first: float = 0.0) -> None:
         """`sample` holds pings from the start, for the bottom and the gain to begin with."""
@@ -50,17 +45,19 @@ class Strip:
         primed = self._front_end(Rows._make(np.ascontiguousarray(part[::-1]) for part in sample))
         self._window = Levelled._make(part[:0] for part in primed)
         self._start = self._done = 0  # of the window, and of what has no labels yet
+        self.unlabelled = 0  # pings at the window's end
 
-    def wants(self) -> int:
-        """The fewest further pings that would finish some."""
-        received, reach = self._start + len(self._window.water), self._method.reach
-        return next(n for n in range(1, 2**16) if reach.labelled(received + n) > self._done)
+    def can_label(self, waiting: int) -> bool:
+        """Whether some would get their labels, of so many pings that have none."""
+        return self._method.reach.labelled(self._done + waiting) > self._done
 
-    def push(self, rows: Rows, *, flush: bool = False) -> Finished:
-        """With `flush`, label every ping so far, as if the line ended here."""
+    def push(self, rows: Rows, *, flush: bool = False) -> tuple[Bytes, Bytes, Reals]:
+        """The labels, grey levels and altitudes that are now final. With `flush`, all are."""
         window, reach = self._window, self._method.reach
         if len(rows.lengths):
-            window = _joined(window, self._front_end(rows))
+            later = self._front_end(rows)
+            pairs: Iterable[Any] = zip(window, later, strict=True)
+            window = Levelled._make(map(np.concatenate, pairs)) if len(window.water) else later
         received = self._start + len(window.water)
         done = received if flush else max(reach.labelled(received), self._done)
         new = slice(self._done - self._start, done - self._start)
@@ -73,11 +70,5 @@ class Strip:
             row *= shown.any()
         start = max(done - reach.behind, 0) // ALIGNMENT * ALIGNMENT
         self._window = Levelled._make(part[start - self._start :].copy() for part in window)
-        self._start, self._done = start, done
-        return Finished(labels, window.shown[new], window.altitudes[new])
-
-
-def _joined(earlier: Levelled, later: Levelled) -> Levelled:
-    if not len(earlier.water):
-        return later
-    return Levelled._make(np.concatenate([earlier[at], later[at]]) for at in range(len(later)))
+        self._start, self._done, self.unlabelled = start, done, received - done
+        return labels, window.shown[new], window.altitudes[new]

@@ -99,7 +99,7 @@ class AdaptationRecipe(RealtimeRecipe):
 
 def _elsewhere(rng: Generator, frame: Frame) -> Frame:
     """The view as it might be in the dark, in water of another colour, or in air."""
-    light = frame * np.float32(1 / 255)
+    light = pairs.light_of(frame)
     means = light.mean((0, 1)) + 0.02
     kind = rng.integers(4)
     if kind == 0:
@@ -108,7 +108,7 @@ def _elsewhere(rng: Generator, frame: Frame) -> Frame:
         return capture(light[..., [0, 2, 1]], rng)
     relief = (light - means) * np.float32(rng.uniform(0.1, 0.25)) / (light.std((0, 1)) + 0.02)
     colour = np.exp(rng.normal(-0.85, 0.2) + rng.normal(0, 0.1 if kind == 2 else 0.4, 3))
-    return capture(colour.astype(np.float32) * (1 + 2.5 * relief), rng)
+    return capture((colour.astype(np.float32) * (1 + 2.5 * relief)).astype(np.float32), rng)
 
 
 def _tint(frame: Frame) -> NDArray[np.floating]:

@@ -20,7 +20,7 @@ from uie_ros.simulation.water import (
 )
 from uie_ros.training.core.datasets import Example, Frame
 
-Pair = tuple[Frame, Frame]
+Pair = tuple[Frame, ...]  # a frame and its target
 Examples = dict[str, list[Example]]  # by role
 Source = Callable[[Generator, Examples], Pair]
 SYNTHETIC_SIZE = (160, 160)
@@ -49,7 +49,7 @@ def view(rng: Generator, examples: list[Example], size: tuple[int, int] | None) 
     return tuple(np.ascontiguousarray(one) for one in views)
 
 
-def _light(frame: Frame) -> Picture:
+def light_of(frame: Frame) -> Picture:
     return frame * np.float32(1 / 255)
 
 
@@ -73,8 +73,7 @@ def _hazier(rng: Generator, frame: Frame) -> Frame:
 
 
 def real(rng: Generator, examples: Examples) -> Pair:
-    frame, target = view(rng, examples["pairs"], (256, 256))
-    return frame, target
+    return view(rng, examples["pairs"], (256, 256))
 
 
 def hazier(rng: Generator, examples: Examples) -> Pair:
@@ -84,10 +83,10 @@ def hazier(rng: Generator, examples: Examples) -> Pair:
 
 def _scene(rng: Generator, examples: Examples) -> tuple[Frame, Picture]:
     """A clear picture, and how far each pixel is, from 0 to 1."""
-    role = rng.choice([role for role in ("pairs", "pairs", "rgbd", "clear") if examples[role]])
+    role = str(rng.choice([one for one in ("pairs", "pairs", "rgbd", "clear") if examples[one]]))
     seen = view(rng, examples[role], SYNTHETIC_SIZE)
     if role == "rgbd":
-        return seen[0], 1 - cv2.normalize(_light(seen[1][..., 0]), None, 0, 1, cv2.NORM_MINMAX)
+        return seen[0], 1 - cv2.normalize(light_of(seen[1][..., 0]), None, 0, 1, cv2.NORM_MINMAX)
     upward = np.linspace(1, 0, SYNTHETIC_SIZE[1], dtype=np.float32)[:, None] * rng.random()
     return seen[-1], (0.2 + 0.7 * upward + 0.1 * random_field(rng, SYNTHETIC_SIZE, 80)).clip(0, 1)
 
@@ -98,12 +97,12 @@ def jerlov(rng: Generator, examples: Examples) -> Pair:
     range_m = fade_m(water) * (rng.uniform(0.2, 0.9) + rng.uniform(0, 0.8) * farness)
     daylight = daylight_at(water, rng.uniform(1, 9))
     background = daylight * rng.uniform(0.35, 0.8) * np.exp(rng.normal(0, [0.15, 0.05, 0.15]))
-    lit = _light(scene) * daylight ** np.float32(rng.uniform(0, 0.6))
+    lit = light_of(scene) * daylight ** np.float32(rng.uniform(0, 0.6))
     return capture(submerge(lit, range_m, water, background), rng, rng.uniform(0, 1.2)), scene
 
 
 def clear(rng: Generator, examples: Examples) -> Pair:
-    role = rng.choice([role for role in ("clear", "rgbd") if examples[role]])
+    role = str(rng.choice([one for one in ("clear", "rgbd") if examples[one]]))
     frame = view(rng, examples[role], (256, 256))[0]
     warmth = rng.normal(0, 0.04) * np.array([1, 0, -1])
     gains = np.exp(warmth + rng.normal(0, 0.06))
@@ -117,8 +116,7 @@ def lifted(frame: Frame, slope: float | NDArray[np.floating]) -> Frame:
 
 
 def dark(rng: Generator, examples: Examples) -> Pair:
-    frame, target = view(rng, examples["dark"], None)
-    return frame, target
+    return view(rng, examples["dark"], None)
 
 
 def darkened(rng: Generator, examples: Examples) -> Pair:
@@ -126,7 +124,7 @@ def darkened(rng: Generator, examples: Examples) -> Pair:
     role = "clear" if examples["clear"] and rng.random() < 0.3 else "pairs"
     seen = view(rng, examples[role], SYNTHETIC_SIZE)
     frame, target = seen[0], seen[-1]
-    light = _light(frame) * np.float32(log_uniform(rng, 0.05, 0.45))
+    light = light_of(frame) * np.float32(log_uniform(rng, 0.05, 0.45))
     return capture(light, rng, log_uniform(rng, 0.4, 3), rng.uniform(0, 6)), target
 
 
@@ -136,11 +134,11 @@ def lamp_lit(rng: Generator, examples: Examples) -> Pair:
     cone = lamp_cone(scene.shape, rng.uniform(0.2, 0.9, 2), rng.uniform(0.2, 0.7))
     water = str(rng.choice(list(JERLOV)[:7]))
     backscatter = transmission(water, 4) * rng.uniform(0.2, 0.7)
-    seen = submerge(_light(scene), rng.uniform(0.3, 2) * (1 + farness), water, backscatter)
+    seen = submerge(light_of(scene), rng.uniform(0.3, 2) * (1 + farness), water, backscatter)
     lamp = np.float32(rng.uniform(0.8, 1.5))
     frame = capture(seen * cone * lamp, rng, log_uniform(rng, 0.4, 2.5), rng.uniform(0, 4))
     evened = cone * (1 + 5 * cone) / (1 + 5 * cone * cone)
-    return frame, capture(_light(scene) * np.minimum(evened, 1), rng)
+    return frame, capture(light_of(scene) * np.minimum(evened, 1), rng)
 
 
 def deep(rng: Generator, examples: Examples) -> Pair:
@@ -149,11 +147,11 @@ def deep(rng: Generator, examples: Examples) -> Pair:
     if rng.random() < 0.5:
         frame = cv2.transform(frame, np.diag(np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.06, 3))))
     means = np.array(cv2.mean(frame)[:3]) + 1
-    light = _light(lifted(frame, (means.mean() / means) ** 0.7))
+    light = light_of(lifted(frame, (means.mean() / means) ** 0.7))
     around = _blurred_widely(light, 12)
     lit = (1 - np.exp(-8 * around)) * (1 - around)
     target = 0.96 * light + lit * (0.4 * around + 1.3 * (light - around))
-    return frame, capture(np.minimum(target, np.maximum(_light(frame), 0.95)), rng)
+    return frame, capture(np.minimum(target, np.maximum(light_of(frame), 0.95)), rng)
 
 
 def _blurred_widely(light: Picture, cells: int) -> Picture:
@@ -171,7 +169,7 @@ def dim(rng: Generator, examples: Examples) -> Pair:
 def turbid(rng: Generator, examples: Examples) -> Pair:
     """A real murky frame, and a copy that is balanced, stretched and sharpened."""
     (frame,) = view(rng, examples["turbid"], (256, 192))
-    light = _light(frame)
+    light = light_of(frame)
     mean = np.array(cv2.mean(light)[:3], np.float32)
     veil = _blurred_widely(light, 4)
     detail = light - mean - 0.5 * (veil - mean)

@@ -10,16 +10,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from uie_ros.camera.grid import COLOUR, LIFT, NODES, Grid, node_positions
-from uie_ros.camera.thumbnail import Survey, take_survey
+from uie_ros.camera.thumbnail import Thumbnail, thumbnail_of
 from uie_ros.errors import InputError
 from uie_ros.metrics import psnr
 from uie_ros.networks.apply_grid import shade
-from uie_ros.networks.critics import patch_critic
+from uie_ros.networks.gan import patch_critic
 from uie_ros.networks.grid_predictor import GridPredictor
 from uie_ros.runtime.bundle import Arrays
 from uie_ros.training.camera.pairs import Pair, sources_for, with_text
 from uie_ros.training.camera.recipe import CameraRecipe, probe_frame
-from uie_ros.training.core import adversarial, losses
+from uie_ros.training.core import losses
 from uie_ros.training.core.datasets import PARTS, Frame, check_clear, holds_pairs, load_split
 from uie_ros.training.core.recipe import Batch, Data, Settings
 
@@ -48,7 +48,7 @@ class RealtimeSettings(Settings):
     bend: float = 0.02
     self_colour: float = 0.0
     adversarial: float = 0.0
-    # Shares of the sources in `camera_pairs`.
+    # Shares of the sources in `pairs.py`.
     real: float = 0.45
     hazier: float = 0.16
     jerlov: float = 0.06
@@ -82,17 +82,13 @@ class RealtimeRecipe(CameraRecipe):
             self.examples[role], self.held_out[role] = split
         self.counts = {role: len(examples) for role, examples in self.examples.items()}
         self.shown = [frame for frame, _ in self.held_out["pairs"] or self.examples["pairs"]]
-        self.sources = [
-            one for one in sources_for(self.examples) if getattr(settings, one.__name__)
-        ]
+        possible = sources_for(self.examples)
+        self.sources = [source for source in possible if getattr(settings, source.__name__)]
         self.shares = np.array([getattr(settings, source.__name__) for source in self.sources])
         if self.examples["pairs"] and not self.sources:
             raise InputError("every source's share is 0: raise one, such as real")
-        self.network_settings = {
-            "width": settings.width,
-            "members": settings.members,
-            "attenuation_input": settings.attenuation_input,
-        }
+        shaping = "width", "members", "attenuation_input"
+        self.network_settings = {name: getattr(settings, name) for name in shaping}
         self.network = GridPredictor(**self.network_settings)
         self.critic = patch_critic(3, (16, 32)) if settings.adversarial else None
 
@@ -123,11 +119,9 @@ class RealtimeRecipe(CameraRecipe):
         seen = with_text(rng, frame) if rng.random() < 0.08 else frame
         rows, columns = (_patch_lines(rng, size) for size in frame.shape[:2])
         blurred = cv2.GaussianBlur(frame, (5, 5), 0, borderType=cv2.BORDER_REPLICATE)
-        pictures = np.stack(
-            [one.take(rows, 0).take(columns, 1) for one in (frame, blurred, target)]
-        )
-        return {name: values[0] for name, values in take_survey(seen).inputs().items()} | {
-            "pictures": np.ascontiguousarray(pictures.transpose(0, 3, 1, 2)),
+        patches = [one.take(rows, 0).take(columns, 1) for one in (frame, blurred, target)]
+        return {name: values[0] for name, values in thumbnail_of(seen).inputs().items()} | {
+            "pictures": np.ascontiguousarray(np.transpose(patches, (0, 3, 1, 2))),
             "rows": node_positions(frame.shape[0], NODES)[rows],
             "columns": node_positions(frame.shape[1], NODES)[columns],
         }
@@ -157,7 +151,7 @@ class RealtimeRecipe(CameraRecipe):
             loss = loss + weights.self_colour * is_dark * losses.self_colour(result, frame)
         if self.critic is not None:
             small_result, small_target = (functional.avg_pool2d(p, 2) for p in (result, target))
-            fooling, judging = adversarial.least_squares(self.critic, small_result, small_target)
+            fooling, judging = losses.least_squares(self.critic, small_result, small_target)
             loss = loss + weights.adversarial * (fooling + judging)
         return loss.mean()
 
@@ -171,11 +165,11 @@ class RealtimeRecipe(CameraRecipe):
             scores[f"{source.__name__}_psnr"] = float(np.mean(each))
         return scores
 
-    def grid_for(self, frame: Frame, survey: Survey) -> Grid:
-        return self.run(survey.inputs())[0]
+    def grid_for(self, frame: Frame, thumbnail: Thumbnail) -> Grid:
+        return self.run(thumbnail.inputs())[0]
 
     def probe(self) -> Arrays:
-        return take_survey(probe_frame()).inputs()
+        return thumbnail_of(probe_frame()).inputs()
 
 
 def _comparable(grid: Tensor) -> Tensor:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from uie_ros.camera.adjustments import kept_grey
 from uie_ros.camera.grid import Grid
 from uie_ros.camera.passes.fused import apply_grid
-from uie_ros.camera.thumbnail import Survey, take_survey
+from uie_ros.camera.thumbnail import Thumbnail, thumbnail_of
 from uie_ros.runtime.bundle import Arrays
 from uie_ros.simulation.fields import random_field
 from uie_ros.simulation.water import capture, submerge
@@ -27,7 +27,7 @@ class CameraRecipe(Recipe):
     shown: Sequence[Frame]  # frames to preview, set aside from training where there were enough
 
     @abstractmethod
-    def grid_for(self, frame: Frame, survey: Survey) -> Grid: ...
+    def grid_for(self, frame: Frame, thumbnail: Thumbnail) -> Grid: ...
 
     def run(self, inputs: Arrays) -> NDArray[Any]:
         device = next(self.network.parameters()).device
@@ -35,8 +35,8 @@ class CameraRecipe(Recipe):
         return self.network(**tensors).cpu().numpy()
 
     def enhanced(self, frame: Frame) -> Frame:
-        survey = take_survey(frame)
-        return apply_grid(frame, kept_grey(self.grid_for(frame, survey), survey))
+        thumbnail = thumbnail_of(frame)
+        return apply_grid(frame, kept_grey(self.grid_for(frame, thumbnail), thumbnail))
 
     def preview(self) -> Preview:
         return [(frame, self.enhanced(frame)) for frame in spread(self.shown, SHOWN)]

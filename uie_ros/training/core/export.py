@@ -27,9 +27,29 @@ def write_bundle(
     card: dict[str, Any],
 ) -> None:
     inputs = tuple(torch.from_numpy(values) for values in probe.values())
+    varying = {
+        name: {
+            axis: f"{name}_{axis}"
+            for axis, (low, high) in enumerate(zip(smallest, largest, strict=True))
+            if low != high
+        }
+        for name, (smallest, _, largest) in shape_ranges.items()
+    }
     with staged(folder) as draft, torch.no_grad():
         draft.mkdir()
-        _write_graph(draft / bundle.GRAPH, network.eval(), inputs, list(probe), shape_ranges)
+        # The tracing exporter writes opset 17 and no source paths; torch warns of its age.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            torch.onnx.export(
+                network.eval(),
+                inputs,
+                str(draft / bundle.GRAPH),
+                input_names=list(probe),
+                output_names=[bundle.OUTPUT],
+                dynamic_axes=varying,
+                opset_version=OPSET,
+                dynamo=False,
+            )
         weights = {name: value.contiguous() for name, value in network.state_dict().items()}
         (draft / bundle.WEIGHTS).write_bytes(save(weights))
         arrays: dict[str, Any] = probe | {bundle.OUTPUT: network(*inputs).numpy()}
@@ -39,33 +59,3 @@ def write_bundle(
         (draft / bundle.CARD).write_text(json.dumps(whole, indent=1) + "\n")
         written = bundle.open_bundle(draft)
         check_probe(CpuRunner(written), written)
-
-
-def _write_graph(
-    path: Path,
-    network: nn.Module,
-    inputs: tuple[torch.Tensor, ...],
-    names: list[str],
-    shape_ranges: dict[str, ShapeRange],
-) -> None:
-    varying = {
-        name: {
-            axis: f"{name}_{axis}"
-            for axis, (low, high) in enumerate(zip(smallest, largest, strict=True))
-            if low != high
-        }
-        for name, (smallest, _, largest) in shape_ranges.items()
-    }
-    # The tracing exporter writes opset 17 directly, and no source paths; torch warns of its age.
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            network,
-            inputs,
-            str(path),
-            input_names=names,
-            output_names=[bundle.OUTPUT],
-            dynamic_axes=varying,
-            opset_version=OPSET,
-            dynamo=False,
-        )

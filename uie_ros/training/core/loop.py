@@ -40,21 +40,27 @@ class Run:
 def fit(recipe: Recipe, run: Run, accelerator: Accelerator) -> State:
     """Train `recipe` in place, from the checkpoint if there is one, until steps or time run out."""
     settings, is_main = run.settings, accelerator.is_main_process
-    players = recipe.to(accelerator.device).train().players()
+    groups = recipe.to(accelerator.device).train().parameter_groups()
     adam = torch.optim.AdamW(
-        [{"params": player.weights} for player in players],
+        [{"params": group.weights} for group in groups],
         betas=recipe.betas,
         weight_decay=settings.weight_decay,
         fused=True,
     )
-    step, seconds = _resume(recipe, adam, run.checkpoint, is_main)
+    # Only the first process reads the file: other machines need not share its disk.
+    (saved,) = broadcast_object_list([run.checkpoint.load() if is_main else None])
+    step, seconds = (saved.step, saved.seconds) if saved else (0, 0.0)
+    if saved:
+        saved.restore(recipe, adam)
+        logger.info("resuming from step %d of %s", step, run.checkpoint.path)
+    del saved  # a second copy of every weight
     model, optimiser = accelerator.prepare(recipe, adam)
     batches = Batches(recipe, settings, run.seed, accelerator.process_index)
     run.journal.open(step)
     started, saved_at, unproven = time.monotonic() - seconds, seconds, None
     while (progress := run.progress(step, seconds)) < 1:
-        for group, player in zip(optimiser.param_groups, players, strict=True):
-            group["lr"] = settings.learning_rate * player.pace * _pace(progress)
+        for options, group in zip(optimiser.param_groups, groups, strict=True):
+            options["lr"] = settings.learning_rate * group.rate_scale * _schedule(progress)
         loss = model({name: one.to(accelerator.device) for name, one in batches(step).items()})
         optimiser.zero_grad()
         accelerator.backward(loss)
@@ -66,8 +72,8 @@ def fit(recipe: Recipe, run: Run, accelerator: Accelerator) -> State:
         if unproven:  # its weights have now given a finite loss
             run.checkpoint.save(unproven)
             unproven = None
-        for player in players:
-            accelerator.clip_grad_norm_(player.weights, 1.0)
+        for group in groups:
+            accelerator.clip_grad_norm_(group.weights, 1.0)
         optimiser.step()
         recipe.after_step(progress)
         step += 1
@@ -85,19 +91,7 @@ def fit(recipe: Recipe, run: Run, accelerator: Accelerator) -> State:
     return state
 
 
-def _resume(
-    recipe: Recipe, adam: torch.optim.Optimizer, checkpoint: Checkpoint, is_main: bool
-) -> tuple[int, float]:
-    """Only the first process reads the file: other machines need not share its disk."""
-    (state,) = broadcast_object_list([checkpoint.load() if is_main else None])
-    if not state:
-        return 0, 0.0
-    state.restore(recipe, adam)
-    logger.info("resuming from step %d of %s", state.step, checkpoint.path)
-    return state.step, state.seconds
-
-
-def _pace(progress: float) -> float:
+def _schedule(progress: float) -> float:
     return min(1, 0.05 + progress / WARM_UP) * (1 + math.cos(math.pi * progress)) / 2
 
 

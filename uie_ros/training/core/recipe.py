@@ -56,11 +56,11 @@ def _parse(name: str, text: str, kind: type) -> Any:
     return value
 
 
-class Player(NamedTuple):
+class ParameterGroup(NamedTuple):
     """Weights whose gradient is clipped as one."""
 
     weights: list[nn.Parameter]
-    pace: float = 1.0  # times the learning rate
+    rate_scale: float = 1.0  # times the learning rate
 
 
 class Recipe(nn.Module, ABC):
@@ -97,8 +97,8 @@ class Recipe(nn.Module, ABC):
         self.network = networks.build(bundle.network, bundle.network_settings)
         self.network.load_state_dict(load_file(bundle.folder / WEIGHTS))
 
-    def players(self) -> list[Player]:
-        return [Player([weight for weight in self.parameters() if weight.requires_grad])]
+    def parameter_groups(self) -> list[ParameterGroup]:
+        return [ParameterGroup([weight for weight in self.parameters() if weight.requires_grad])]
 
     def after_step(self, progress: float) -> None:
         """Called after each update, with the share of the run that is done."""

@@ -6,11 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from uie_ros.metrics import entropy, uciqe, uiqm
-from uie_ros.networks.critics import HALVINGS, patch_critic
-from uie_ros.networks.generator import level_widths
-from uie_ros.training.core import adversarial
-from uie_ros.training.core.losses import clipped, invention, magenta, window_ssim
-from uie_ros.training.core.recipe import Data
+from uie_ros.networks.gan import patch_critic
+from uie_ros.training.core import losses
 from uie_ros.training.gans.recipe import NARROW, GanRecipe, GanSettings
 
 PATCHES = 6
@@ -53,26 +50,23 @@ class AttentionRecipe(GanRecipe):
     )
     tuning = replace(defaults, steps=1000, learning_rate=3e-4)
 
-    def __init__(self, data: Data, settings: AttentionSettings) -> None:
-        super().__init__(data, settings)
-        widths = level_widths(settings.critic_width, settings.widest, HALVINGS)
+    def new_critics(self, widths: list[int]) -> list[nn.Module]:
         whole, local = (patch_critic(3, some, 1, batch_norm=True) for some in (widths, widths[:-1]))
-        self.critics = nn.ModuleList([whole, local.append(nn.Sigmoid())])
+        return [whole, local.append(nn.Sigmoid())]
 
     def losses(self, source: Tensor, real: Tensor) -> dict[str, Tensor]:
-        weights, result = self.settings, clipped(self.generator(source))
+        weights, result = self.settings, losses.clipped(self.generator(source))
         sources, results = patches(source, result)
-        fooling, judging = adversarial.relativistic(self.critics[0], result, real)
-        fooling_locally, judging_locally = adversarial.least_squares(
-            self.critics[1], results, *patches(real)
-        )
+        fooling, judging = losses.relativistic(self.critics[0], result, real)
+        (reals,) = patches(real)
+        fooling_locally, judging_locally = losses.least_squares(self.critics[1], results, reals)
         return {
-            "global_ssim": weights.global_ssim * (1 - window_ssim(result, source, *SSIM)),
-            "local_ssim": weights.local_ssim * (1 - window_ssim(results, sources, *SSIM)),
+            "global_ssim": weights.global_ssim * (1 - losses.window_ssim(result, source, *SSIM)),
+            "local_ssim": weights.local_ssim * (1 - losses.window_ssim(results, sources, *SSIM)),
             "global_adversarial": weights.global_adversarial * fooling,
             "local_adversarial": weights.local_adversarial * fooling_locally,
-            "invention": weights.invention * invention(result, source),
-            "magenta": weights.magenta * magenta(result, source),
+            "invention": weights.invention * losses.invention(result, source),
+            "magenta": weights.magenta * losses.magenta(result, source),
             "global_critic": judging,
             "local_critic": judging_locally,
         }

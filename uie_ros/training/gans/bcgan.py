@@ -13,13 +13,12 @@ from torch.nn import functional
 from uie_ros.codecs.pixels import reduced
 from uie_ros.errors import InputError
 from uie_ros.metrics import psnr, ssim
-from uie_ros.networks.critics import patch_critic
-from uie_ros.networks.generator import level_widths
+from uie_ros.networks.gan import patch_critic
 from uie_ros.runtime.bundle import Arrays
 from uie_ros.simulation.water import WATER_CLASSES, Picture, capture, daylight_at, fade_m, submerge
-from uie_ros.training.core import adversarial
+from uie_ros.training.camera.pairs import light_of
 from uie_ros.training.core.datasets import PARTS, Example, Frame, apart_from_pairs, load_split
-from uie_ros.training.core.losses import clipped
+from uie_ros.training.core.losses import clipped, wasserstein
 from uie_ros.training.core.recipe import Data
 from uie_ros.training.gans.recipe import NARROW, GanRecipe, GanSettings
 
@@ -76,12 +75,13 @@ class BcganRecipe(GanRecipe):
 
     def __init__(self, data: Data, settings: BcganSettings) -> None:
         super().__init__(data, settings)
-        widths = level_widths(settings.critic_width, settings.widest, CRITIC_HALVINGS)
-        count = 1 + settings.dual_critics
-        self.critics = nn.ModuleList(patch_critic(6, widths) for _ in range(count))
         pairs = self.held_out["pairs"] or self.examples["pairs"]
         scenes = self.held_out["rgbd"] or self.examples["rgbd"]
         self.shown = [example[0] for example in pairs or _submerged(scenes, len(WATER_CLASSES))]
+
+    def new_critics(self, widths: list[int]) -> list[nn.Module]:
+        count = 1 + self.settings.dual_critics
+        return [patch_critic(6, widths[:CRITIC_HALVINGS]) for _ in range(count)]
 
     def load(self, data: Data) -> dict[str, tuple[list[Example], list[Example]]]:
         scenes, pairs = apart_from_pairs(data["rgbd"])
@@ -107,10 +107,10 @@ class BcganRecipe(GanRecipe):
     def losses(self, source: Tensor, real: Tensor) -> dict[str, Tensor]:
         weights, result = self.settings, clipped(self.generator(source))
         losses = {"reconstruction": weights.reconstruction * (result - real).abs().mean()}
+        pictures = source, result, real
         for halvings, critic in enumerate(self.critics):
-            shown = (functional.avg_pool2d(one, 2**halvings) for one in (source, result, real))
-            given, fake, true = shown
-            fooling, judging = adversarial.wasserstein(critic, given, fake, true, weights.penalty)
+            given, fake, true = (functional.avg_pool2d(one, 2**halvings) for one in pictures)
+            fooling, judging = wasserstein(critic, given, fake, true, weights.penalty)
             size = ("full", "half")[halvings]
             losses |= {f"{size}_adversarial": weights.adversarial * fooling}
             losses |= {f"{size}_critic": judging}
@@ -164,7 +164,7 @@ def _levelled(frame: Frame) -> Picture:
 
     RGB-D scenes are flat and warm indoors, and a model would give real water their look.
     """
-    light = frame * np.float32(1 / 255)
+    light = light_of(frame)
     small = cv2.resize(light, (32, 32), interpolation=cv2.INTER_AREA)
     means = small.mean((0, 1)) + 0.01
     balance = (means.mean() / means) ** 0.8

@@ -5,12 +5,9 @@ from dataclasses import dataclass, replace
 from torch import Tensor, nn
 
 from uie_ros.metrics import entropy
-from uie_ros.networks.critics import HALVINGS, patch_critic, whole_critic
-from uie_ros.networks.generator import level_widths
-from uie_ros.training.core import adversarial
+from uie_ros.networks.gan import patch_critic, whole_critic
 from uie_ros.training.core.datasets import Frame
-from uie_ros.training.core.losses import self_colour, total_variation
-from uie_ros.training.core.recipe import Data
+from uie_ros.training.core.losses import hinge, self_colour, total_variation
 from uie_ros.training.gans.recipe import NARROW, GanRecipe, GanSettings
 
 WELL_EXPOSED = (25, 245)  # grey levels
@@ -51,16 +48,13 @@ class LowLightRecipe(GanRecipe):
     )
     tuning = replace(defaults, steps=1000, learning_rate=2e-4)
 
-    def __init__(self, data: Data, settings: LowLightSettings) -> None:
-        super().__init__(data, settings)
-        widths = level_widths(settings.critic_width, settings.widest, HALVINGS)
-        critics = whole_critic(widths, settings.side), patch_critic(3, widths, 1)
-        self.critics = nn.ModuleList(critics)
+    def new_critics(self, widths: list[int]) -> list[nn.Module]:
+        return [whole_critic(widths, self.settings.side), patch_critic(3, widths, 1)]
 
     def losses(self, source: Tensor, real: Tensor) -> dict[str, Tensor]:
         weights, result = self.settings, self.generator(source)
         (fooling, judging), (fooling_locally, judging_locally) = (
-            adversarial.hinge(critic, 2 * result - 1, 2 * real - 1) for critic in self.critics
+            hinge(critic, 2 * result - 1, 2 * real - 1) for critic in self.critics
         )
         colour = self_colour(result, source, weights.colour_variation)
         return {

@@ -13,15 +13,15 @@ from torch import Tensor, nn
 from uie_ros import networks
 from uie_ros.camera.gan import LARGEST_TILE, STRIDE, gan_grid, reduced_frame
 from uie_ros.camera.grid import Grid
-from uie_ros.camera.thumbnail import Survey, take_survey
+from uie_ros.camera.thumbnail import Thumbnail, thumbnail_of
 from uie_ros.codecs.pixels import reduced
 from uie_ros.errors import InputError
-from uie_ros.networks.critics import HALVINGS
+from uie_ros.networks.gan import HALVINGS, level_widths
 from uie_ros.runtime.bundle import Arrays, Bundle, ShapeRange
 from uie_ros.training.camera.pairs import cropped
 from uie_ros.training.camera.recipe import CameraRecipe, probe_frame
 from uie_ros.training.core.datasets import LONGEST_SIDE, Example, Frame, check_clear, load_split
-from uie_ros.training.core.recipe import Batch, Data, Player, Settings
+from uie_ros.training.core.recipe import Batch, Data, ParameterGroup, Settings
 
 KEPT_SIDES = 4  # pictures are kept at this many times the side of a view
 # What a processor core can train in minutes, and run in a millisecond.
@@ -61,11 +61,10 @@ class GanSettings(Settings):
 
 
 class GanRecipe(CameraRecipe):
-    """`generator` plays against `critics`; `network`, which ships, is its running mean."""
+    """`generator` is trained against `critics`; `network`, which ships, is its running mean."""
 
     shaping: ClassVar[tuple[str, ...]]  # the settings that the generator is built from
     betas = (0.5, 0.999)
-    critics: nn.ModuleList
     averaged_until: Tensor
 
     def __init__(self, data: Data, settings: GanSettings) -> None:
@@ -83,6 +82,11 @@ class GanRecipe(CameraRecipe):
         self.network_settings = {name: getattr(settings, name) for name in self.shaping}
         self.network = networks.build(self.network_name, self.network_settings)
         self._copy_network()
+        widths = level_widths(settings.critic_width, settings.widest, HALVINGS)
+        self.critics = nn.ModuleList(self.new_critics(widths))
+
+    @abstractmethod
+    def new_critics(self, widths: list[int]) -> list[nn.Module]: ...
 
     def load(self, data: Data) -> dict[str, tuple[list[Example], list[Example]]]:
         """Each role's examples for training and for validation."""
@@ -101,13 +105,14 @@ class GanRecipe(CameraRecipe):
         self.network.requires_grad_(False)
         self.register_buffer("averaged_until", torch.zeros(()))
 
-    def players(self) -> list[Player]:
-        critics = (Player([*one.parameters()], self.settings.critic_pace) for one in self.critics)
-        return [Player([*self.generator.parameters()]), *critics]
+    def parameter_groups(self) -> list[ParameterGroup]:
+        scale = self.settings.critic_pace
+        critics = (ParameterGroup([*critic.parameters()], scale) for critic in self.critics)
+        return [ParameterGroup([*self.generator.parameters()]), *critics]
 
     @torch.no_grad()
     def after_step(self, progress: float) -> None:
-        """The two players circle their balance, and the mean lies nearer to it than any step."""
+        """Generator and critics circle their balance, and the mean lies nearer than any step."""
         advance = progress - self.averaged_until.item()
         self.averaged_until.fill_(progress)
         memory = self.settings.averaging * progress
@@ -143,13 +148,13 @@ class GanRecipe(CameraRecipe):
     def losses(self, source: Tensor, real: Tensor) -> dict[str, Tensor]:
         """Every weighted loss, of the generator and of the critics."""
 
-    def grid_for(self, frame: Frame, survey: Survey) -> Grid:
-        return gan_grid(self.run, frame, survey, self.settings.side)
+    def grid_for(self, frame: Frame, thumbnail: Thumbnail) -> Grid:
+        return gan_grid(self.run, frame, thumbnail, self.settings.side)
 
     def probe(self) -> Arrays:
         frame = probe_frame()
         tile = frame[:48, :80].transpose(2, 0, 1)[None] / np.float32(255)
-        whole = reduced_frame(frame, take_survey(frame), self.settings.side)
+        whole = reduced_frame(frame, thumbnail_of(frame), self.settings.side)
         return {"tile": np.ascontiguousarray(tile), "whole": whole}
 
     def input_ranges(self) -> dict[str, ShapeRange]:

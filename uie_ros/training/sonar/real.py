@@ -13,14 +13,13 @@ from torch.nn import functional
 
 from uie_ros.errors import InputError
 from uie_ros.io.sonar_sources import sonar_inputs
-from uie_ros.networks.per_image import commonest
 from uie_ros.networks.sonar_fcn import CLASSES
 from uie_ros.runtime.tiles import tiles
 from uie_ros.simulation.fields import Field, log_uniform
 from uie_ros.simulation.sidescan import speckle
-from uie_ros.sonar.methods.fcn import LARGEST, MARGIN, SPACING, Fcn, outlines
+from uie_ros.sonar.methods.fcn import LARGEST, MARGIN, SPACING, Fcn, outlines, slic
+from uie_ros.sonar.methods.per_image import commonest
 from uie_ros.sonar.methods.strip import Method
-from uie_ros.sonar.methods.superpixels import slic
 from uie_ros.sonar.pings import Echoes, Label
 from uie_ros.sonar.stream import SurveyLine
 from uie_ros.sonar.waterfall import (
@@ -72,7 +71,7 @@ def real_pieces(paths: Sequence[Path]) -> tuple[list[Echoes], int]:
 
 
 @dataclass(frozen=True)
-class Taught:
+class PseudoLabelled:
     """A real piece, as the network's two planes, with its shares of each class at half size."""
 
     planes: Field
@@ -80,7 +79,7 @@ class Taught:
     marks: NDArray[np.intp]  # the places of a few pixels that are not seabed
 
     @classmethod
-    def of(cls, planes: Field, teacher: Fcn) -> "Taught":
+    def of(cls, planes: Field, teacher: Fcn) -> "PseudoLabelled":
         """The teacher looks from every side that the piece may face, and the looks are averaged."""
         lacking = [(0, 0), *((0, max(SIDE - size, size % 2)) for size in planes.shape[1:])]
         planes = np.pad(planes, lacking, "symmetric")
@@ -102,9 +101,8 @@ class Taught:
         planes = self.planes[:, 2 * top : 2 * top + SIDE, 2 * left : 2 * left + SIDE].copy()
         shares = self.shares[:, top : top + SIDE // 2, left : left + SIDE // 2]
         planes[0] **= log_uniform(rng, 0.8, 1.25)
-        planes[0] *= speckle(rng, planes[0].shape) ** rng.uniform(0, 0.7) * log_uniform(
-            rng, 0.85, 1.2
-        )
+        grain = speckle(rng, planes[0].shape) ** rng.uniform(0, 0.7)
+        planes[0] *= grain * log_uniform(rng, 0.85, 1.2)
         axes = tuple(a for a in ((1,) if planes[1].any() else (1, 2)) if rng.random() < 0.5)
         return np.flip(planes, axes).copy(), np.flip(shares, axes).astype(np.float32)
 

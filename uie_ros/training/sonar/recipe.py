@@ -20,7 +20,7 @@ from uie_ros.sonar.methods.fcn import LARGEST, STRIDE, Fcn
 from uie_ros.sonar.pings import NOT_SCORED, Label
 from uie_ros.training.core.recipe import Batch, Data, Preview, Recipe, Settings
 from uie_ros.training.sonar import simulated
-from uie_ros.training.sonar.real import Taught, own_votes, real_pieces, superpixels_of
+from uie_ros.training.sonar.real import PseudoLabelled, own_votes, real_pieces, superpixels_of
 from uie_ros.training.sonar.simulated import Background, Labelled, run_of_pings
 
 WIDTHS = [16, 16, 32, 48, 64]
@@ -59,7 +59,7 @@ class SonarRecipe(Recipe):
         self.backgrounds = [Background.of(planes[0]) for planes in self.pieces]
         sides = np.sqrt([planes[0].size for planes in self.pieces])
         self._chances = sides / sides.sum()  # a large piece comes more often, but drowns no other
-        self.taught: list[Taught] = []
+        self.pseudo_labelled: list[PseudoLabelled] = []
         self.counts = {"seabed": count}
         self.network_settings = {"widths": WIDTHS, "streaming": settings.streaming}
         self.network: SonarFcn = SonarFcn(**self.network_settings)
@@ -68,15 +68,15 @@ class SonarRecipe(Recipe):
         super().start_from(bundle)
         if self.settings.self_training:
             teacher = Fcn(load_checked("cpu", bundle), bundle, vote=self.settings.superpixels)
-            self.taught = [Taught.of(planes, teacher) for planes in self.pieces]
+            self.pseudo_labelled = [PseudoLabelled.of(planes, teacher) for planes in self.pieces]
 
     def input_ranges(self) -> dict[str, ShapeRange]:
         return {"echoes": [[1, self._planes, side, side] for side in (STRIDE, 512, LARGEST)]}
 
     def sample(self, rng: np.random.Generator) -> Arrays:
-        is_real = bool(self.taught) and rng.random() < self.settings.self_training
+        is_real = bool(self.pseudo_labelled) and rng.random() < self.settings.self_training
         if is_real:
-            planes, shares = self._drawn(rng, self.taught).example(rng)
+            planes, shares = self._drawn(rng, self.pseudo_labelled).example(rng)
         else:
             planes, labels = self._simulated(rng, self.backgrounds)
             # Each of the network's output pixels is taught the shares of the four that it covers.
@@ -101,10 +101,8 @@ class SonarRecipe(Recipe):
 
     def validate(self) -> dict[str, float]:
         """On simulated objects; with data, also on such objects pasted onto it."""
-        scores = {}
-        for name, backgrounds in {"simulated": [], "pasted": self.backgrounds}.items():
-            if name == "pasted" and not backgrounds:
-                continue
+        scores, pasted = {}, {"pasted": self.backgrounds} if self.backgrounds else {}
+        for name, backgrounds in {"simulated": [], **pasted}.items():
             rng = np.random.default_rng(VALIDATION_SEED)
             examples = [self._simulated(rng, backgrounds, 1) for _ in range(VALIDATION_TILES)]
             planes, truth = (np.stack(part) for part in zip(*examples, strict=True))
@@ -143,9 +141,8 @@ class SonarRecipe(Recipe):
         if self.network.streaming and rng.random() < self.settings.pings:
             return run_of_pings(rng, background)
         if background:
-            return simulated.finished(rng, simulated.pasted(rng, background))
-        hills = rng.random() < self.settings.hills
-        return simulated.finished(rng, simulated.simulated(rng, hills))
+            return simulated.pasted_tile(rng, background)
+        return simulated.tile(rng, hills=rng.random() < self.settings.hills)
 
     def _labels(self, planes: NDArray[np.float32]) -> NDArray[np.uint8]:
         device = self.network.head.weight.device

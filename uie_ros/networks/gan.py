@@ -1,11 +1,14 @@
-"""What the three GANs' generators share."""
+"""What the three GANs share: the frame of a generator, and the critics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
-from uie_ros.networks.blocks import LEAK, mean_and_spread
+from uie_ros.networks.blocks import LEAK, mean_and_spread, zeroed
+
+HALVINGS = 5  # of a discriminator that sees the whole picture
 
 Statistic = Callable[[Tensor], Tensor]  # from a picture's own statistic to the one to use
 
@@ -53,7 +56,7 @@ class Summary(nn.Module):
             nn.LeakyReLU(LEAK),
         )
         self.shift = nn.Conv2d(hidden, width, 1)
-        self.controls = silent_head(hidden, 6, 1)
+        self.controls = zeroed(nn.Conv2d(hidden, 6, 1))
 
     def forward(self, whole: Tensor) -> tuple[Tensor, Tensor]:
         mean, deviation = mean_and_spread(whole)
@@ -67,9 +70,33 @@ def level_widths(width: int, widest: int, levels: int) -> list[int]:
     return [min(width * 2**level, widest) for level in range(levels)]
 
 
-def silent_head(inputs: int, outputs: int, kernel: int = 3) -> nn.Conv2d:
-    """A last layer that starts at zero, so that an untrained generator changes nothing."""
-    head = nn.Conv2d(inputs, outputs, kernel, 1, kernel // 2)
-    for parameter in head.parameters():
-        nn.init.zeros_(parameter)
-    return head
+def halving_stack(inputs: int, widths: Sequence[int], batch_norm: bool = False) -> nn.Sequential:
+    """For each width: a 4x4 convolution of stride 2, perhaps batch norm, and leaky ReLU."""
+    stack = nn.Sequential()
+    for before, after in pairwise([inputs, *widths]):
+        stack.append(nn.Conv2d(before, after, 4, 2, 1, bias=not batch_norm))
+        if batch_norm:  # a discriminator never leaves training, so it needs no running means
+            stack.append(nn.BatchNorm2d(after, track_running_stats=False))
+        stack.append(nn.LeakyReLU(LEAK, inplace=True))
+    return stack
+
+
+def patch_critic(
+    inputs: int, widths: Sequence[int], last_kernel: int = 3, batch_norm: bool = False
+) -> nn.Sequential:
+    """An unbounded score for each patch. A last kernel of 1 is a dense layer at each place."""
+    last = nn.Conv2d(widths[-1], 1, last_kernel, 1, last_kernel // 2)
+    return halving_stack(inputs, widths, batch_norm).append(last)
+
+
+def whole_critic(widths: Sequence[int], side: int) -> nn.Sequential:
+    """One score for a picture of this side, through two fully connected layers."""
+    features = widths[-1]
+    return nn.Sequential(
+        *halving_stack(3, widths),
+        nn.Flatten(),
+        nn.Linear(features * (side >> len(widths)) ** 2, features),
+        nn.LeakyReLU(LEAK),
+        nn.Linear(features, 1),
+        nn.Unflatten(1, (1, 1, 1)),
+    )
