@@ -30,6 +30,13 @@ def side_of(bundle: Bundle) -> int:
     return usual[-1]
 
 
+def reach_of(bundle: Bundle) -> int:
+    """How far from a pixel the generator looks, in whole strides."""
+    if bundle.network == "bcgan":
+        return 32 + 48 * bundle.network_settings["layers"]
+    return {"attention_gan": 80, "lowlight_gan": 32}[bundle.network]
+
+
 def gan_grid(runner: Runner, frame: Frame, thumbnail: Thumbnail, side: int) -> Grid:
     whole = reduced_frame(frame, thumbnail, side)
     source, result = whole[0], runner({"tile": whole, "whole": whole})[0].clip(0, 1)
@@ -54,9 +61,7 @@ def reduced_frame(frame: Frame, thumbnail: Thumbnail, side: int) -> Floats:
 def run_native(runner: Runner, bundle: Bundle, frame: Frame, thumbnail: Thumbnail) -> Frame:
     whole = reduced_frame(frame, thumbnail, side_of(bundle))
     result = np.empty_like(frame)
-    # How far from a pixel the generator looks, in whole strides.
-    margins = {"attention_gan": 80, "lowlight_gan": 32}
-    margin = margins.get(bundle.network) or 32 + 48 * bundle.network_settings["layers"]
+    margin = reach_of(bundle)
     side = min(CORE + 2 * margin, LARGEST_TILE)
     for tile in tiles(frame.shape, (side, side), margin):
         piece = frame[tile.source]
