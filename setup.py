@@ -46,7 +46,7 @@ setup(
         "scikit-image>=0.22",
         "threadpoolctl",
         "tifffile",
-        "typer>=0.15",
+        "typer>=0.29",
         "zstandard",
     ],
     extras_require={

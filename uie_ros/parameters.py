@@ -1,6 +1,6 @@
 """Each parameter, declared once. The nodes, the commands and the classes all read it here."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from numbers import Integral, Real
@@ -12,6 +12,7 @@ Value = TypeVar("Value", bool, int, float, str)
 
 MOST_PIXELS = 2**27  # in a frame or a waterfall: four 8K frames
 MOST_SAMPLES = 2**17  # on one side of a ping
+LONGEST_PAUSE_S = 30.0  # that is played: a clock that was set mid-dive leaves one of years
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,11 @@ class Parameter(Generic[Value]):
     bounds: tuple[float, float] | None = None
     choices: tuple[str, ...] = ()
     live: bool = False  # may change while a node runs
+    alias: str = ""  # for launch and the commands, where its name is another node's too
+
+    @property
+    def key(self) -> str:
+        return self.alias or self.name
 
     def check(self, value: Any) -> Value:
         """The value, as this parameter's type. A whole number will do for a float."""
@@ -50,9 +56,8 @@ class TextList(Parameter[str]):
     """One text or several; always read as a list."""
 
     def check(self, value: Any) -> Any:
-        return [
-            Parameter.check(self, one) for one in (value if isinstance(value, list) else [value])
-        ]
+        values = value if isinstance(value, list) else [value]
+        return [one for one in values if Parameter.check(self, one)]
 
 
 def not_among(name: str, known: Collection[str]) -> str:
@@ -98,7 +103,9 @@ PREVIEW = PREVIEW_HZ, PREVIEW_WIDTH, PREVIEW_QUALITY, PREVIEW_KBIT_S = (
     ),
 )
 
-SONAR_MODEL = Parameter("model", "sonar_fcn", "A shipped sonar model, or the path of a bundle.")
+SONAR_MODEL = Parameter(
+    "model", "sonar_fcn", "A shipped sonar model, or the path of a bundle.", alias="sonar_model"
+)
 METHOD = Parameter(
     "method",
     "fcn",
@@ -146,12 +153,15 @@ MOUNTING = (MOUNT_FORWARD_M, MOUNT_STARBOARD_M, MOUNT_YAW_DEG)
 QUEUE = Parameter("queue", 100, "Waterfalls that may wait; past it the oldest goes.", (1, 10000))
 
 SOURCE = TextList(
-    "source", "", "The bag, video, XTF file, picture or folder to play, or a list of them."
+    "source",
+    "",
+    "The bag, video, XTF file, picture or folder to play, or a list of them.",
+    alias="replay",
 )
 KIND = Parameter(
     "kind",
     "auto",
-    "Which input to play. auto takes both from a bag, grey stills for sonar, and else camera.",
+    "Which input to take. auto takes both from a bag, grey stills for sonar, and else camera.",
     choices=("auto", "camera", "sonar"),
 )
 RATE = Parameter("rate", 1.0, "Playback speed; 1 is real time.", (0.01, 100))
@@ -161,8 +171,15 @@ STILL_HZ = Parameter("still_hz", 5.0, "Pictures a second, from a folder.", (0.01
 CLOCK = Parameter(
     "clock", True, "Publish the recording's time on /clock, unless another node does."
 )
-BAG_CAMERA = Parameter("bag_camera", "", "The bag's camera topic to play. Empty: the first found.")
-BAG_SONAR = TextList("bag_sonar", "", "The bag's side-scan topics to play. Empty: those found.")
+BAG_CAMERA = TextList("bag_camera", "", "A bag's camera topic. Empty: all that are found.")
+BAG_SONAR = TextList(
+    "bag_sonar",
+    "",
+    "A bag's side-scan topic, or INPUT=TOPIC such as odom=/ekf. Empty: those found.",
+)
+MSGS = TextList("msgs", "", "A folder of .msg files that a bag lacks.")
+CRS = Parameter("crs", "", "The projection of positions in metres, such as EPSG:32619.")
+FPS = Parameter("fps", 0.0, "Take a folder's pictures as a video of this rate.", (0, 1000))
 
 STORAGE = Parameter(
     "storage",
@@ -171,14 +188,42 @@ STORAGE = Parameter(
     choices=("sqlite3", "mcap"),
 )
 
-ENHANCER_NODE = (MODEL, BACKEND, STRENGTH, CONTRAST, NATIVE, THREADS, JPEG_QUALITY, *PREVIEW)
-SONAR_NODE = (
-    *(METHOD, SONAR_MODEL, BACKEND, LAYOUT, SCALE, RANGE_M, RESENT, AXES),
-    *(*MOUNTING, THREADS, QUEUE, *PREVIEW),
-)
-REPLAY_NODE = (SOURCE, KIND, RATE, LOOP, SUBSCRIBERS, STILL_HZ, CLOCK, BAG_CAMERA, BAG_SONAR)
+CAMERA_STAGE = (MODEL, BACKEND, STRENGTH, CONTRAST, NATIVE)
+SONAR_READING = (LAYOUT, SCALE, RANGE_M, RESENT)
+SONAR_STAGE = (METHOD, SONAR_MODEL, BACKEND, *SONAR_READING, AXES, *MOUNTING)
+BAG_OUTPUT = (JPEG_QUALITY, STORAGE)
 NODES: dict[str, tuple[Parameter[Any], ...]] = {
-    "enhancer_node": ENHANCER_NODE,
-    "sonar_node": SONAR_NODE,
-    "replay_node": REPLAY_NODE,
+    "enhancer_node": (*CAMERA_STAGE, THREADS, JPEG_QUALITY, *PREVIEW),
+    "sonar_node": (*SONAR_STAGE, THREADS, QUEUE, *PREVIEW),
+    "replay_node": (SOURCE, KIND, RATE, LOOP, SUBSCRIBERS, STILL_HZ, CLOCK, BAG_CAMERA, BAG_SONAR),
 }
+BY_KEY = {one.key: one for one in [*globals().values()] if isinstance(one, Parameter)}
+
+
+class Settings:
+    """Checked values for any of the parameters. The others have their defaults."""
+
+    def __init__(self, **given: Any) -> None:
+        self._values = {key: one.check(one.default) for key, one in BY_KEY.items()}
+        self._defaults, self._read = dict(self._values), set[str]()
+        self.update(given)
+
+    def __getitem__(self, parameter: Parameter[Any]) -> Any:
+        self._read.add(parameter.key)
+        return self._values[parameter.key]
+
+    def update(self, given: Mapping[str, Any]) -> None:
+        self._values |= {key: BY_KEY[key].check(value) for key, value in given.items()}
+
+    def changed(self, **given: Any) -> "Settings":
+        copy = Settings(**self._values | given)
+        copy._read = self._read
+        return copy
+
+    def changes(self) -> dict[str, Any]:
+        """The values that are not the defaults."""
+        return {key: value for key, value in self._values.items() if value != self._defaults[key]}
+
+    def unused(self) -> list[str]:
+        """Those changes that nothing has asked for."""
+        return [key for key in self.changes() if key not in self._read]

@@ -23,8 +23,8 @@ class _Stderr(logging.Handler):
 
 
 def main() -> None:
-    # A last collection of Numba's objects only delays the exit. Without one, torch reports leaks.
-    atexit.register(lambda: sys.modules.keys() & {"torch", "OpenImageIO"} or gc.freeze())
+    # A last collection of Numba's objects only delays the exit, but these report leaks without.
+    atexit.register(lambda: None if sys.modules.keys() & {"torch", "OpenImageIO"} else gc.freeze())
     # A file's name may be in any encoding, and so may the terminal.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.filterwarnings("ignore", module="PIL")  # of damaged tags, which are left out
@@ -52,8 +52,9 @@ def _run() -> None:
 
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="uie", standalone_mode=False))
-    except typer.BadParameter.__mro__[1] as error:  # type: ignore[misc]
-        command = error.ctx.command_path if error.ctx else "uie"
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        command = context.command_path if context else "uie"
         cause = error.format_message()
         cause += "" if cause.endswith((".", "?", ")")) else "."
         print(f"error: {cause} See `{command} --help`.", file=sys.stderr)

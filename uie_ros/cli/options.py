@@ -1,12 +1,24 @@
-"""The `uie` program, and the options that its commands share."""
+"""The `uie` program, whose options derive from the declared parameters; and its printing."""
 
-from pathlib import Path
+import inspect
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import wraps
 from typing import Annotated, Any
 
 import typer
 
 from uie_ros import parameters
-from uie_ros.parameters import Parameter
+from uie_ros.interrupts import undone_on_abort
+from uie_ros.parameters import Parameter, Settings, TextList
+
+FLAGS: dict[Parameter[Any], str] = {
+    parameters.BAG_CAMERA: "--camera-topic",
+    parameters.BAG_SONAR: "--sonar-topic",
+}
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
+Command = Callable[..., None]
 
 app = typer.Typer(
     help="Underwater camera enhancement and side-scan sonar segmentation.",
@@ -16,42 +28,71 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+logger = logging.getLogger(__name__)
 
 
-def option(parameter: Parameter[Any]) -> Any:
+def command(example: str, *declared: Parameter[Any], **flags: str) -> Callable[[Command], Command]:
+    """A command with an option for each parameter. It gets their values as `settings`."""
+    names = {
+        one.key: flags.get(one.key) or FLAGS.get(one) or f"--{one.key.replace('_', '-')}"
+        for one in declared
+    }
+
+    def register(function: Command) -> Command:
+        @wraps(function)
+        def run(**given: Any) -> None:
+            settings = Settings(**{key: given.pop(key) for key in names})
+            function(**given, **({"settings": settings} if declared else {}))
+            for key in settings.unused():
+                logger.warning("warning: %s has no effect on this input", names[key])
+
+        own = [
+            one for key, one in inspect.signature(function).parameters.items() if key != "settings"
+        ]
+        derived = [_option(one, names[one.key]) for one in dict.fromkeys(declared)]
+        run.__signature__ = inspect.Signature([*own, *derived])  # type: ignore[attr-defined]
+        return app.command(epilog=f"Example: uie {function.__name__} {example}".strip())(run)
+
+    return register
+
+
+def _option(parameter: Parameter[Any], flag: str) -> inspect.Parameter:
+    is_list = isinstance(parameter, TextList)
     limits = f" Takes {parameter.allowed}." if parameter.bounds or parameter.choices else ""
-    return typer.Option(help=parameter.help + limits, callback=lambda value: parameter.check(value))
+    option = typer.Option(flag, help=parameter.help + limits + " Repeatable." * is_list)
+    return inspect.Parameter(
+        parameter.key,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=[] if is_list else parameter.default,
+        annotation=Annotated[list[str] if is_list else type(parameter.default), option],
+    )
 
 
 def output_option(help: str) -> Any:
     return typer.Option("--output", "-o", help=help)
 
 
-Backend = Annotated[str, option(parameters.BACKEND)]
-Model = Annotated[str, option(parameters.MODEL)]
-SonarModel = Annotated[str, option(parameters.SONAR_MODEL)]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
-Cameras = Annotated[
-    list[str] | None, typer.Option(help="A bag's camera topic; repeatable. None: all are found.")
-]
-Sonars = Annotated[
-    list[str] | None,
-    typer.Option(help="A bag's side-scan topic, or INPUT=TOPIC such as odom=/ekf; repeatable."),
-]
-MsgFolders = Annotated[
-    list[Path] | None,
-    typer.Option(exists=True, file_okay=False, help="A folder of .msg files that the bag lacks."),
-]
-Strength = Annotated[float, option(parameters.STRENGTH)]
-Contrast = Annotated[float, option(parameters.CONTRAST)]
-Layout = Annotated[str, option(parameters.LAYOUT)]
-Scale = Annotated[str, option(parameters.SCALE)]
-RangeM = Annotated[float, option(parameters.RANGE_M)]
-Resent = Annotated[bool, typer.Option("--resent", help=parameters.RESENT.help)]
-Axes = Annotated[str, option(parameters.AXES)]
-Native = Annotated[bool, typer.Option("--native", help=parameters.NATIVE.help)]
-Method = Annotated[str, option(parameters.METHOD)]
-Crs = Annotated[str, typer.Option(help="Of an XTF in metres, such as EPSG:32619.")]
-Forward = Annotated[float, option(parameters.MOUNT_FORWARD_M)]
-Starboard = Annotated[float, option(parameters.MOUNT_STARBOARD_M)]
-Yaw = Annotated[float, option(parameters.MOUNT_YAW_DEG)]
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[int, int | None], None]]:
+    """Yield a function that takes how many are done, and of how many if that is known."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    with bar, undone_on_abort(bar.stop):  # which shows the cursor again
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table, console = Table(*headings, box=None, pad_edge=False), Console()
+    for row in rows:
+        table.add_row(*map(Text, row))
+    console.width = console.width if console.is_terminal else 200
+    console.print(table)

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -13,11 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros import metrics
-from uie_ros.camera.enhancer import Enhancer
-from uie_ros.codecs.pixels import as_rgb
 from uie_ros.errors import InputError
-from uie_ros.evaluation.footage import Footage, Shot
 from uie_ros.evaluation.gallery import Gallery
+from uie_ros.evaluation.samples import Samples
 from uie_ros.evaluation.scores import (
     CLAHE,
     INPUT,
@@ -29,54 +27,53 @@ from uie_ros.evaluation.scores import (
     Section,
     even_sample,
 )
+from uie_ros.messages.images import Frame
 from uie_ros.metrics.underwater import uiqm_of_parts
 from uie_ros.offline.batch import Report
+from uie_ros.pipeline.camera import CameraStage
 from uie_ros.runtime.threads import thread_count
 
 MATCHED_FRAMES = 100  # matching takes several times as long as all the other measures together
 
 
 def evaluate_camera(
-    footage: Footage,
-    enhancers: Mapping[str, Enhancer],
-    sample: int,
-    niqe_model: Path | None,
-    report: Report,
+    samples: Samples, stages: Mapping[str, CameraStage], niqe_model: Path | None, report: Report
 ) -> Section:
-    """Every frame of a video is enhanced, so that a sampled one is smoothed as usual."""
+    footage = samples.footage
     unit = "frame" if footage.is_video else "picture"
-    section = Section("camera", footage.title, unit, list(enhancers), notes=footage.notes)
+    section = Section("camera", footage.name, unit, list(stages), notes=samples.notes)
     gallery = Gallery(footage.length, is_video=footage.is_video)
-    chosen = sorted(even_sample(footage.length, sample))
+    chosen = sorted(samples.chosen or range(footage.length))
     matched = {chosen[index] for index in even_sample(len(chosen), MATCHED_FRAMES)}
-    wanted, ranked_by = set(chosen), "uiqm"
+    ranked_by = "uiqm"
     recent: deque[dict[str, Picture]] = deque(maxlen=3 if footage.is_video else 1)
-    for warm_up in (*(one.warm_up for one in enhancers.values()), _warm_up_clahe):
-        warm_up()
+    clahe(np.zeros((8, 8, 3), np.uint8))  # OpenCV builds its Lab tables at the first call
     with ThreadPoolExecutor(thread_count()) as pool:
-        for shot in footage.shots:
-            report(shot.number, max(shot.number, footage.length))
-            pictures, times_ms = _candidates(shot, enhancers)
+        for sample in samples:
+            report(sample.number, max(sample.number, footage.length))
+            pictures, times_ms = _candidates(sample.frame, stages)
             recent.append(pictures)
-            if sample and shot.number - 1 not in wanted:
+            if samples.chosen and sample.number - 1 not in samples.chosen:
                 continue
-            score = partial(_scores, shot.reference, niqe_model, shot.number - 1 in matched)
+            score = partial(_scores, sample.reference, niqe_model, sample.number - 1 in matched)
             try:
                 histories = ([each[name] for each in recent] for name in pictures)
                 scores = dict(zip(pictures, pool.map(score, histories), strict=True))
             except InputError as error:
-                section.notes.append(f"{shot.name or f'frame {shot.number}'}: {error}; skipped")
+                section.notes.append(f"{sample.name or f'frame {sample.number}'}: {error}; skipped")
                 continue
             rows = {
-                name: Row(shot.number, shot.name, shot.time_s, name, found | times_ms.get(name, {}))
+                name: Row(
+                    sample.number, sample.name, sample.time_s, name, found | times_ms.get(name, {})
+                )
                 for name, found in scores.items()
             }
             section.rows += rows.values()
             section.count += 1
-            if shot.reference is not None and ranked_by != "psnr":
+            if sample.reference is not None and ranked_by != "psnr":
                 gallery, ranked_by = Gallery(footage.length, is_video=footage.is_video), "psnr"
-            if shot.reference is not None:
-                pictures = pictures | {TRUTH: shot.reference}
+            if sample.reference is not None:
+                pictures = pictures | {TRUTH: sample.reference}
             if ranked_by in scores[INPUT]:
                 _offer(gallery, rows[INPUT], rows[section.ours[0]], ranked_by, pictures)
     by = f"{unit}s: the {{}} gain in {MEASURES[ranked_by].label} by {section.ours[0]}"
@@ -86,22 +83,14 @@ def evaluate_camera(
     return section
 
 
-def _warm_up_clahe() -> None:
-    """OpenCV builds its Lab tables at the first call."""
-    clahe(np.zeros((8, 8, 3), np.uint8))
-
-
 def _candidates(
-    shot: Shot, enhancers: Mapping[str, Enhancer]
+    frame: Frame, stages: Mapping[str, CameraStage]
 ) -> tuple[dict[str, Picture], dict[str, Scores]]:
     """One at a time, since they are timed."""
-    rgb = as_rgb(shot.picture)
-    calls: dict[str, Callable[[], Picture]] = {CLAHE: partial(clahe, rgb)}
-    calls |= {name: partial(enhance, rgb, shot.stamp) for name, enhance in enhancers.items()}
-    pictures, times_ms = {INPUT: rgb}, {}
-    for name, call in calls.items():
+    pictures, times_ms = {INPUT: frame.picture}, {}
+    for name in (CLAHE, *stages):
         started = time.perf_counter()
-        pictures[name] = call()
+        pictures[name] = stages[name](frame).picture if name in stages else clahe(frame.picture)
         times_ms[name] = {"ms": 1000 * (time.perf_counter() - started)}
     return pictures, times_ms
 

@@ -1,11 +1,10 @@
-"""Sonar methods on a line of pings, from an XTF file or a bag."""
+"""Sonar methods on a line of pings."""
 
 import time
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from itertools import islice
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,31 +13,24 @@ from uie_ros.evaluation.gallery import Sightings, around
 from uie_ros.evaluation.scores import INPUT, SHOWN_SIDE, Exhibit, Picture, Row, Section
 from uie_ros.evaluation.waterfalls import agreement, shares
 from uie_ros.io.exports.tables import contact_table
+from uie_ros.io.recording import Line
 from uie_ros.offline.batch import Report
+from uie_ros.pipeline.sonar import SonarStage
 from uie_ros.sonar.contacts import Contact
 from uie_ros.sonar.maps.overlay import WholeWaterfall, overlay
 from uie_ros.sonar.pings import LabelledPing, Ping
-from uie_ros.sonar.segmenter import Segmenter
-from uie_ros.sonar.stream import Awaited, Findings, Locate
+from uie_ros.sonar.stream import Findings
 
 BATCH = 256
 REMEMBERED = 2048  # pings, to cut thumbnails from
 STRIP, MOST_STRIPS = 768, 8  # a longer line is shown by every second ping, every third, and so on
 
 
-class Line(NamedTuple):
-    title: str
-    length: int  # about
-    pings: Iterable[Ping]
-    locate: Locate
-    is_awaited: Awaited = lambda ping: False
-
-
 class _Pass:
     """One method's way along the line."""
 
-    def __init__(self, name: str, segment: Segmenter, line: Line, keeps_all: bool) -> None:
-        self.name, self._survey = name, segment.line(line.locate, line.is_awaited)
+    def __init__(self, name: str, stage: SonarStage, line: Line, keeps_all: bool) -> None:
+        self.name, self._line = name, stage.new_line()
         self.rows: list[Row] = []
         self.strips: list[tuple[Row, Row, Picture, Picture]] = []
         self.whole = WholeWaterfall() if keeps_all else None
@@ -51,7 +43,7 @@ class _Pass:
     def push(self, pings: list[Ping]) -> list[Contact]:
         """No pings means the end."""
         started = time.perf_counter()
-        found: Findings = self._survey.push(pings) if pings else self._survey.finish()
+        found: Findings = self._line.push(pings) if pings else self._line.finish()
         ms = 1000 * (time.perf_counter() - started) / max(len(found.pings), 1)
         for labelled in found.pings:
             self._add(labelled, ms)
@@ -101,13 +93,13 @@ def _pictures(pings: list[LabelledPing]) -> tuple[Picture, Picture, int]:
     return waterfall.pictures()
 
 
-def evaluate_survey(
-    line: Line, segmenters: Mapping[str, Segmenter], truth: Picture | None, report: Report
+def evaluate_line(
+    line: Line, stages: Mapping[str, SonarStage], truth: Picture | None, report: Report
 ) -> Section:
     """`truth` is laid out as `uie segment` writes labels."""
-    section = Section("sonar", line.title, "ping", list(segmenters))
-    passes = [_Pass(name, one, line, truth is not None) for name, one in segmenters.items()]
-    sightings, remaining, is_last = Sightings(), iter(line.pings), False
+    section = Section("sonar", line.name, "ping", list(stages))
+    passes = [_Pass(name, one, line, truth is not None) for name, one in stages.items()]
+    sightings, remaining, is_last = Sightings(), iter(line.read()), False
     while not is_last:
         is_last = not (pings := list(islice(remaining, BATCH)))
         for one in passes:

@@ -11,37 +11,41 @@ from PIL import Image
 
 from uie_ros import metrics
 from uie_ros.errors import InputError
-from uie_ros.evaluation.footage import Footage, Shot
 from uie_ros.evaluation.gallery import Gallery, Sightings, around
+from uie_ros.evaluation.samples import Sample, Samples
 from uie_ros.evaluation.scores import INPUT, TRUTH, Picture, Row, Scores, Section
 from uie_ros.io.exports.tables import contact_table
 from uie_ros.io.pictures import read_grey
 from uie_ros.offline.batch import Report
+from uie_ros.pipeline.sonar import SonarStage
 from uie_ros.sonar.maps.overlay import displayed, overlay
 from uie_ros.sonar.pings import NOT_SCORED, Label
-from uie_ros.sonar.segmenter import Segmented, Segmenter
+from uie_ros.sonar.segmenter import Segmented
 
 OBJECTS = {"highlight": Label.HIGHLIGHT, "shadow": Label.SHADOW}
 VALUES = "0 seabed, 1 highlight, 2 shadow, 3 water column and 255 not scored"
 
 
 def evaluate_waterfalls(
-    footage: Footage, segmenters: Mapping[str, Segmenter], report: Report
+    samples: Samples, stages: Mapping[str, SonarStage], report: Report
 ) -> Section:
-    section = Section("sonar", footage.title, "picture", list(segmenters), notes=footage.notes)
+    footage = samples.footage
+    section = Section("sonar", footage.name, "picture", list(stages), notes=samples.notes)
     gallery = Gallery(footage.length, is_video=False)
-    marked, sightings = marked_classes(footage.references), Sightings()
-    for shot in footage.shots:
-        report(shot.number, footage.length)
+    marked, sightings = marked_classes(samples.pairs.values()), Sightings()
+    for sample in samples:
+        report(sample.number, footage.length)
+        if samples.chosen and sample.number - 1 not in samples.chosen:
+            continue
         try:
-            rows, found = _score(shot, segmenters, marked)
+            rows, found = _score(sample, stages, marked)
         except InputError as error:
-            section.notes.append(f"{shot.name or f'picture {shot.number}'}: {error}; skipped")
+            section.notes.append(f"{sample.name or f'picture {sample.number}'}: {error}; skipped")
             continue
         section.rows += rows
         section.count += 1
-        _sight(shot, found, sightings)
-        draw, scores = partial(_drawn, shot, found), rows[0].scores
+        _sight(sample, found, sightings)
+        draw, scores = partial(_drawn, sample, found), rows[0].scores
         if "kappa" in scores:
             gallery.offer(rows[0], scores["kappa"], f"kappa {scores['kappa']:.2f}", draw)
         elif not marked:
@@ -55,37 +59,39 @@ def evaluate_waterfalls(
 
 
 def _score(
-    shot: Shot, segmenters: Mapping[str, Segmenter], marked: set[int]
+    sample: Sample, stages: Mapping[str, SonarStage], marked: set[int]
 ) -> tuple[list[Row], dict[str, Segmented]]:
     rows, found = [], {}
-    for name, segment in segmenters.items():
+    for name, stage in stages.items():
         started = time.perf_counter()
-        found[name] = segment.examine(shot.picture)
+        found[name] = stage.examine(sample.frame.picture)
         scores = {"ms": 1000 * (time.perf_counter() - started)}
-        if shot.reference is None:
+        if sample.reference is None:
             scores |= shares(found[name].labels)
         else:
-            scores |= agreement(found[name].labels, shot.reference, marked)
-        rows.append(Row(shot.number, shot.name, shot.time_s, name, scores))
+            scores |= agreement(found[name].labels, sample.reference, marked)
+        rows.append(Row(sample.number, sample.name, sample.time_s, name, scores))
     return rows, found
 
 
-def _sight(shot: Shot, found: Mapping[str, Segmented], sightings: Sightings) -> None:
+def _sight(sample: Sample, found: Mapping[str, Segmented], sightings: Sightings) -> None:
     for index, (name, one) in enumerate(found.items()):
         for facts in contact_table(one.contacts(), one.nadir):
             draw = None if index else partial(_thumbnail, one, facts)
-            sightings.add({"method": name, "picture": shot.name or str(shot.number), **facts}, draw)
+            sightings.add(
+                {"method": name, "picture": sample.name or str(sample.number), **facts}, draw
+            )
 
 
 def _thumbnail(found: Segmented, facts: dict[str, Any]) -> Picture:
     return overlay(around(displayed(found.samples), facts), around(found.labels, facts))
 
 
-def _drawn(shot: Shot, found: Mapping[str, Segmented]) -> dict[str, Picture]:
+def _drawn(sample: Sample, found: Mapping[str, Segmented]) -> dict[str, Picture]:
     grey = displayed(next(iter(found.values())).samples)
     masks = {name: one.labels for name, one in found.items()}
-    if shot.reference is not None:
-        masks[TRUTH] = shot.reference * (shot.reference != NOT_SCORED)
+    if sample.reference is not None:
+        masks[TRUTH] = sample.reference * (sample.reference != NOT_SCORED)
     return {INPUT: grey} | {name: overlay(grey, labels) for name, labels in masks.items()}
 
 

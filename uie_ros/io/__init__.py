@@ -1,1 +1,1 @@
-"""Messages and files."""
+"""Files: `formats.open_recording` reads them, and `exports` writes them."""

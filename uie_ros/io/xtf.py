@@ -52,7 +52,14 @@ class _Record:
 class XtfReader:
     """Iterates over the pings of the first port and the first starboard channel that have any."""
 
-    def __init__(self, path: str | Path, crs: str = "", mounting: Mounting | None = None) -> None:
+    def __init__(
+        self,
+        path: str | Path,
+        crs: str = "",
+        mounting: Mounting | None = None,
+        *,
+        warn: bool = True,
+    ) -> None:
         self.path = path = Path(path)
         try:
             with path.open("rb") as file:
@@ -82,7 +89,7 @@ class XtfReader:
         self._poses = [mounting.of(pose) if pose and mounting else pose for pose in poses]
         self.size = self.length * 2 * max(c[2] for r in self._records for c in r.channels.values())
         self.duration_s = float(np.diff(self._times).clip(0).sum())
-        for problem in self.problems:
+        for problem in self.problems if warn else ():
             logger.warning("%s: %s", path, problem)
 
     def __iter__(self) -> Iterator[Ping]:

@@ -9,8 +9,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from uie_ros.errors import InputError
-from uie_ros.sonar.navigation import GEOGRAPHIC, LONGEST_FIX_GAP_S, STALE_S, Mounting, Pose
+from uie_ros.sonar.navigation import (
+    GEOGRAPHIC,
+    LONGEST_FIX_GAP_S,
+    STALE_S,
+    Mounting,
+    Pose,
+    unprojecting,
+)
 
 PROJECTED = "xtf_grid"  # the file does not say which projection
 DEGREES = 3  # in NavUnits
@@ -61,7 +67,7 @@ def poses_of(
         return [None] * len(pings)
     frame = GEOGRAPHIC if _are_degrees(places, file.NavUnits) else PROJECTED
     if frame == PROJECTED and crs:
-        frame, places = GEOGRAPHIC, _unprojected(places, crs)
+        frame, places = GEOGRAPHIC, np.stack(unprojecting(crs)(*places.T), 1)
     places = _between_fixes(places, times, frame == GEOGRAPHIC)
     pitches, depths, laybacks = (
         _readings(pings, name) for name in ("SensorPitch", "SensorDepth", "Layback")
@@ -105,16 +111,6 @@ def _are_degrees(places: Floats, units: int) -> bool:
     fits = (np.nanmedian(np.abs(places), 0) <= (360, 90)).all()
     extent = np.ptp(np.nanpercentile(places, [10, 90], 0), axis=0).max()
     return bool(fits and (units == DEGREES or 0 < extent < 0.5))
-
-
-def _unprojected(places: Floats, crs: str) -> Floats:
-    from pyproj import Transformer
-    from pyproj.exceptions import ProjError
-
-    try:
-        return np.stack(Transformer.from_crs(crs, 4326, always_xy=True).transform(*places.T), 1)
-    except ProjError:
-        raise InputError(f"'{crs}' is not a coordinate system: give one like EPSG:32619") from None
 
 
 def _between_fixes(places: Floats, times: Floats, is_geographic: bool) -> Floats:

@@ -2,17 +2,12 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from rosbags.convert.converter import (
-    STATIC_MSGTYPE_RENAMES,
-    default_message,
-    is_same_wireformat,
-    migrate_bytes,
-)
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import (
     Stores,
@@ -21,10 +16,9 @@ from rosbags.typesys import (
     get_types_from_msg,
     get_typestore,
 )
-from rosbags.typesys.msg import normalize_msgtype
-from rosbags.typesys.store import Typestore
 
 from uie_ros.errors import InputError
+from uie_ros.messages.images import Message
 
 RULE = "=" * 80 + "\n"
 # What editors leave in a definition, and rosbags' parser does not take.
@@ -50,6 +44,9 @@ LAYOUTS = {
     "uint8[] extra_channel",
 }
 
+RENAMED = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
+
+Typestore = Any  # rosbags does not export its class
 Bytes = bytes | memoryview
 
 
@@ -76,8 +73,8 @@ class MessageType:
         self.is_ros = channel.encoding in ("cdr", "ros1")
         self._given = channel.type_name
         if self.is_ros and self._given.count("/") == 1:  # ROS 1's spelling, and some converters'
-            self._given = normalize_msgtype(self._given)
-        self.name = STATIC_MSGTYPE_RENAMES.get(self._given, self._given)
+            self._given = self._given.replace("/", "/msg/")
+        self.name = RENAMED.get(self._given, self._given)
 
     def decode(self, cdr: Bytes) -> Any:
         try:
@@ -141,10 +138,15 @@ class MessageType:
     @cached_property
     def _from_ros1(self) -> Callable[[Bytes], Bytes]:
         new, old = self._store, self._completed(self._given, self._own_types())
-        if is_same_wireformat(old, new, self._given, self.name):
+        former = old.fielddefs | {self.name: old.fielddefs[self._given]}
+        changed = {
+            name for name, (_, now) in new.fielddefs.items() if former.get(name, (0, 0))[1] != now
+        }
+        if changed <= {"std_msgs/msg/Header"}:  # whose sequence number rosbags drops by itself
             return partial(new.ros1_to_cdr, typename=self.name)
-        names = (self._given, self.name)
-        return partial(migrate_bytes, old, new, *names, {}, src_is2=False, dst_is2=True)
+        return lambda data: new.serialize_cdr(
+            _message(new, self.name, old.deserialize_ros1(data, self._given)), self.name
+        )
 
     def _own_types(self) -> dict[str, Any]:
         text = self._channel.definition.translate(PLAIN)
@@ -166,9 +168,39 @@ class MessageType:
                     kind, about = about[0]
                 if kind == Nodetype.NAME and about not in needed:
                     missing.append(about)
-        store = Typestore()
+        store = get_typestore(Stores.EMPTY)
         store.register(needed)
         return store
+
+
+@dataclass(eq=False)
+class Topic:
+    name: str
+    type: MessageType
+    qos: str
+    count: int = 0
+    is_stray: bool = False  # a topic of another type has its name
+
+    @classmethod
+    def standard(cls, name: str, type_name: str) -> "Topic":
+        return cls(name, MessageType(Channel(name, type_name, "cdr")), "")
+
+    def record(self, time_ns: int, fields: Mapping[str, Any]) -> "Record":
+        """A message of a standard type, from its fields."""
+        store, name = standard_types(), self.type.name
+        return Record(self, time_ns, store.serialize_cdr(_message(store, name, fields), name))
+
+
+class Record(NamedTuple):
+    topic: Topic
+    time_ns: int  # when it was recorded
+    cdr: Bytes
+
+    def decoded(self) -> Message:
+        kind = self.topic.type
+        if self.topic.is_stray:
+            raise InputError(f"a {kind.name} is not of the topic's usual type")
+        return Message(self.topic.name, kind.name, self.time_ns, kind.decode(self.cdr))
 
 
 def _look_up(name: str, folders: Sequence[Path]) -> Any:
@@ -197,25 +229,21 @@ def _look_up(name: str, folders: Sequence[Path]) -> Any:
         raise InputError(f"{file} is not a message definition: check each line") from None
 
 
-def serialised(type_name: str, fields: Mapping[str, Any]) -> Bytes:
-    """A standard message from its fields. Those left out are zero or empty."""
-    return standard_types().serialize_cdr(_message(type_name, fields), type_name)
+def _message(store: Typestore, type_name: str, given: Any) -> Any:
+    """From a dict of fields, or from a message of any release. Those left out are zero or empty."""
+    fields = given if isinstance(given, Mapping) else {k.lower(): v for k, v in vars(given).items()}
+    layout = store.fielddefs[type_name][1]
+    return store.types[type_name](*(_value(store, form, fields.get(name)) for name, form in layout))
 
 
-def _message(type_name: str, given: Any) -> Any:
-    if not isinstance(given, Mapping):  # a message already, such as the input's header
-        return given
-    message = default_message(standard_types(), type_name)
-    layout: dict[str, Any] = dict(standard_types().fielddefs[type_name][1])
-    for name, value in given.items():
-        kind, about = layout[name]
-        if kind == Nodetype.NAME:
-            value = _message(about, value)
-        elif kind != Nodetype.BASE and about[0][0] == Nodetype.NAME:
-            value = [_message(about[0][1], item) for item in value]
-        elif isinstance(empty := getattr(message, name), np.ndarray):
-            value = np.asarray(
-                memoryview(value) if isinstance(value, bytes) else value, empty.dtype
-            )
-        setattr(message, name, value)
-    return message
+def _value(store: Typestore, form: Any, given: Any) -> Any:
+    kind, about = form
+    if kind == Nodetype.NAME:
+        return _message(store, about, given or {})
+    if kind == Nodetype.BASE:
+        return given or ("" if about[0] == "string" else 0)
+    (inner_kind, inner), size = about
+    items = [0] * size * (kind == Nodetype.ARRAY) if given is None else given
+    if inner_kind == Nodetype.NAME or inner[0] == "string":
+        return [_value(store, about[0], item) for item in items]
+    return np.asarray(items, np.uint8 if inner[0] == "char" else inner[0])

@@ -16,6 +16,7 @@ from uie_ros.messages import topics
 from uie_ros.messages.images import echoes_of, seconds_of
 from uie_ros.messages.navigation import Navigation
 from uie_ros.messages.pings import is_picture, traces_of
+from uie_ros.parameters import LAYOUT, RANGE_M, RESENT, Settings
 from uie_ros.sonar.levelling.scale import echo_strength
 from uie_ros.sonar.pings import PORT, SIDES, STARBOARD, Ping, Trace, halves
 from uie_ros.sonar.stream import LONGEST_GAP_S
@@ -35,20 +36,21 @@ PORT_INDEX, STARBOARD_INDEX = 0, 1
 
 
 class PingFeed:
-    def __init__(
-        self, navigation: Navigation, layout: str = "auto", range_m: float = 0, resent: bool = False
-    ) -> None:
-        self._navigation, self._layout = navigation, layout
-        self._range_m, self._resent = range_m, resent
+    def __init__(self, settings: Settings) -> None:
+        self.navigation, self._layout = Navigation(settings), settings[LAYOUT]
+        self._range_m, self._resent = settings[RANGE_M], settings[RESENT]
         self._pairer = Pairer()
         self._stamps: dict[str, float] = {}
         self._tops: dict[str, NDArray[Any]] = {}
 
     def take(self, topic: str, message: Any, now_s: float) -> list[Ping]:
         """The pings that this message completes. `now_s` is when it arrived."""
+        if topic in topics.NAVIGATION:
+            self.navigation.take(topic, message)
+            return []
         header, side = message.header, SIDE_OF.get(topic)
         rows = self._rows(topic, message) if is_picture(message) else [traces_of(message, side)]
-        time_s = self._navigation.latest_ping_s = seconds_of(header)
+        time_s = self.navigation.latest_ping_s = seconds_of(header)
         # The rows of one image were heard since the image before.
         elapsed_s = time_s - self._stamps.get(topic, time_s)
         period_s = elapsed_s / max(len(rows), 1) * (0 < elapsed_s <= LONGEST_GAP_S * len(rows))
@@ -70,11 +72,11 @@ class PingFeed:
             if far_m and not trace.step_m:
                 step_m = (far_m - near_m) / (len(trace.samples) + trace.first * (not near_m))
                 traces[side] = replace(trace, step_m=step_m, first=near_m / step_m or trace.first)
-        altitude_m = self._navigation.altitude_m(time_s)
+        altitude_m = self.navigation.altitude_m(time_s)
         return Ping(time_s, traces.get(PORT), traces.get(STARBOARD), altitude_m, header=header)
 
     def _span_m(self, time_s: float) -> tuple[float, float]:
-        return self._navigation.span_m(time_s) or (0, 0)
+        return self.navigation.span_m(time_s) or (0, 0)
 
     def _rows(self, topic: str, message: Any) -> list[dict[str, Trace]]:
         """An image's new pings, oldest first."""

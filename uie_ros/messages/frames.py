@@ -1,29 +1,21 @@
-"""Cameras that publish a video stream: in CompressedImage, FFMPEGPacket or CompressedVideo."""
+"""A camera topic's messages as frames: pictures, or the packets of a video stream."""
 
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import Any
 
 import av
-import numpy as np
-from numpy.typing import NDArray
 
 from uie_ros.codecs.video import PIXEL_LIMIT, UNREADABLE, ToRgb
-from uie_ros.messages.images import seconds_of
+from uie_ros.messages.images import Frame, picture_of, seconds_of
 
-VIDEO_TYPES = ("FFMPEGPacket", "CompressedVideo")
 CODECS = {"hevc": "265|hevc", "vp9": "vp9", "libdav1d": "av1", "mjpeg": "jpeg"}
 START_CODES = (b"\0\0\1", b"\0\0\0\1")
 # What opens a key frame. Neither codec has a use for the other's.
 PARAMETER_SETS = {"h264": rb"\0\0\x01[\x27\x47\x67]", "hevc": rb"\0\0\x01\x40\x01"}
 REORDERED_FRAMES = 32  # H.264 holds back 16 at most
 NO_FRAME = f"the video packet gives no frame: it comes before the first key frame, {UNREADABLE}"
-
-
-class Frame(NamedTuple):
-    time_ns: int
-    header: Any
-    rgb: NDArray[np.uint8]
 
 
 def is_video_packet(content: Any) -> bool:
@@ -33,13 +25,14 @@ def is_video_packet(content: Any) -> bool:
     return has_own_type or bytes(content.data[:4]).startswith(START_CODES)
 
 
-class VideoDecoder:
-    """One topic's packets in, its frames out: late, and in another order, if it has B-frames."""
+class FrameDecoder:
+    """One topic's messages in, its frames out: late, and in another order, if it has B-frames.
 
-    def __init__(
-        self, skip: Callable[[str, int], None], make_header: Callable[..., Any], threads: int = 0
-    ) -> None:
-        self._skip, self._make_header, self._threads = skip, make_header, threads
+    Messages that are whole pictures may be decoded on several threads at once.
+    """
+
+    def __init__(self, skip: Callable[[str, int], None], threads: int = 0) -> None:
+        self._skip, self._threads = skip, threads
         self._codec: Any = None
         self._to_rgb = ToRgb(threads)
         self._label = ""
@@ -47,9 +40,13 @@ class VideoDecoder:
         self._count = 0
 
     def __call__(self, content: Any, time_ns: int = 0) -> list[Frame]:
+        header = getattr(content, "header", None)
+        header = header or SimpleNamespace(stamp=content.timestamp, frame_id=content.frame_id)
+        if not is_video_packet(content):
+            return [Frame(time_ns, header, picture_of(content), seconds_of(header))]
         self._follow_codec(content)
         self._count += 1
-        self._waiting[self._count] = (time_ns, self._header_of(content))
+        self._waiting[self._count] = (time_ns, header)
         if self._waiting.pop(self._count - REORDERED_FRAMES, None):
             self._skip(NO_FRAME, 1)
         if not len(content.data):  # an empty packet would end the stream
@@ -83,11 +80,8 @@ class VideoDecoder:
             frames = self._codec.decode(packet)
         except av.FFmpegError:
             return []
-        return [
-            Frame(*self._claimed(frame), self._to_rgb(frame))
-            for frame in frames
-            if frame.pts in self._waiting
-        ]
+        claims = ((*self._claimed(one), one) for one in frames if one.pts in self._waiting)
+        return [Frame(ns, head, self._to_rgb(one), seconds_of(head)) for ns, head, one in claims]
 
     def _claimed(self, frame: Any) -> tuple[int, Any]:
         """A B-frame is shown before packets that were sent before it, so it takes their times."""
@@ -101,8 +95,3 @@ class VideoDecoder:
         first, *others = zip(sorted(times), sorted(headers, key=seconds_of), strict=True)
         self._waiting.update(zip(earlier, others, strict=True))
         return first
-
-    def _header_of(self, content: Any) -> Any:
-        if hasattr(content, "header"):
-            return content.header
-        return self._make_header(stamp=content.timestamp, frame_id=content.frame_id)

@@ -7,12 +7,32 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from uie_ros.codecs.pixels import as_grey
 from uie_ros.codecs.stills import check_pixels, decode_image, encode_image
 from uie_ros.errors import InputError
 
 DEPTH_FORMATS = ("16UC1", "32FC1")
 # BT.601 at video levels, as OpenCV has it for the other YUV forms.
 YUV_TO_RGB = np.array([[1.164, 0, 1.596], [1.164, -0.391, -0.813], [1.164, 2.018, 0]])
+
+
+class Message(NamedTuple):
+    topic: str
+    type_name: str
+    time_ns: int  # when it was recorded
+    content: Any  # an object with its fields, or a dict of them
+
+
+class Frame(NamedTuple):
+    time_ns: int  # when it was recorded, or arrived
+    header: Any  # of its message
+    picture: NDArray[Any]
+    stamp_s: float | None  # when it was taken; None for a picture that stands alone
+
+    @classmethod
+    def at(cls, time_s: float, picture: NDArray[Any]) -> "Frame":
+        """Of a file, which has one clock and no headers."""
+        return cls(round(time_s * 1e9), None, picture, time_s)
 
 
 def picture_of(message: Any) -> NDArray[Any]:
@@ -34,7 +54,9 @@ def echoes_of(message: Any) -> NDArray[Any]:
 
 
 def image_fields(picture: NDArray[Any]) -> dict[str, Any]:
-    """All of an Image but its header, from 8-bit grey or RGB, or from float32."""
+    """All of an Image but its header. Deeper samples than 8 bits go as one plane of floats."""
+    if picture.dtype != np.uint8:
+        picture = as_grey(picture).astype(np.float32, copy=False)
     return image_layout(picture) | {"data": octets(np.ascontiguousarray(picture))}
 
 
@@ -50,6 +72,14 @@ def jpeg_fields(rgb: NDArray[np.uint8], quality: int) -> dict[str, Any]:
     """All of a CompressedImage but its header, in image_transport's wording."""
     data = octets(encode_image(rgb, ".jpg", quality))
     return {"format": "rgb8; jpeg compressed bgr8", "data": data}
+
+
+def time_fields(time_ns: int) -> dict[str, int]:
+    return dict(zip(("sec", "nanosec"), divmod(time_ns, 10**9), strict=True))
+
+
+def header_fields(stamp_ns: int, frame_id: str) -> dict[str, Any]:
+    return {"stamp": time_fields(stamp_ns), "frame_id": frame_id}
 
 
 def seconds_of(header: Any) -> float:

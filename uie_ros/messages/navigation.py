@@ -2,14 +2,26 @@
 
 import logging
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from uie_ros.messages import topics
-from uie_ros.messages.images import seconds_of
-from uie_ros.sonar.navigation import GEOGRAPHIC, Mounting, Pose, Track
+from uie_ros.messages.images import Message, seconds_of
+from uie_ros.parameters import AXES, CRS, MOUNTING, Settings
+from uie_ros.sonar.navigation import (
+    GEOGRAPHIC,
+    LONGEST_FIX_GAP_S,
+    Mounting,
+    Pose,
+    Track,
+    unprojecting,
+)
 from uie_ros.sonar.pings import Ping
 
 TURN = 2 * math.pi
+TYPES = topics.NAVIGATION_TYPES
+PLACE = ("latitude", "longitude", "altitude_m", "east_m", "north_m", "up_m")
 
 logger = logging.getLogger(__name__)
 
@@ -17,11 +29,12 @@ logger = logging.getLogger(__name__)
 class Navigation:
     """Takes messages on one thread while another asks. Values that are not finite are ignored."""
 
-    def __init__(self, axes: str, mounting: Mounting) -> None:
-        self._axes, self._mounting = axes, mounting
+    def __init__(self, settings: Settings) -> None:
+        self._axes, self._mounting = settings[AXES], Mounting(*(settings[one] for one in MOUNTING))
         self._odometry, self._frame, self._is_ned = Track([0, 0, 0, TURN, 0]), "", False
         self._fixes, self._attitudes = Track([360, 0]), Track([TURN, 0])
         self._altitudes, self._ranges = Track([0]), Track([0, 0])
+        self._heights = Track([0])  # the fixes', which many lack
         self._unreadable: set[str] = set()
         self.latest_ping_s = 0.0
 
@@ -45,6 +58,8 @@ class Navigation:
             return
         if is_valid:
             track.add(time_s, values)
+            if topic == topics.FIX and math.isfinite(getattr(message, "altitude", math.nan)):
+                self._heights.add(time_s, [message.altitude])
 
     def altitude_m(self, time_s: float) -> float | None:
         values = self._altitudes.before(time_s)
@@ -104,6 +119,55 @@ class Navigation:
         return self._ranges, [message.min_range, message.range] if is_valid else []
 
 
+class RecordedNavigation(Navigation):
+    """A recording's, which can be read ahead. `inputs` gives the topic of each input."""
+
+    def __init__(
+        self, settings: Settings, inputs: dict[str, str], messages: Iterator[Message]
+    ) -> None:
+        super().__init__(settings)
+        self._names = {topic: name for name, topic in inputs.items()}
+        self._messages, self._reached_ns = messages, 0
+        self._has_pings = not inputs.keys().isdisjoint(topics.SONAR_INPUTS)
+        self._degrees = unprojecting(settings[CRS]) if settings[CRS] else None
+
+    def around(self, time_ns: int) -> "RecordedNavigation":
+        """Read on, until all that bears on what was recorded at this time is known."""
+        while self._reached_ns < time_ns + 1e9 * LONGEST_FIX_GAP_S and (
+            one := next(self._messages, None)
+        ):
+            self._reached_ns, name = one.time_ns, self._names[one.topic]
+            if name not in topics.NAVIGATION:
+                self.latest_ping_s = seconds_of(one.content.header)
+                continue
+            self.latest_ping_s = self.latest_ping_s if self._has_pings else one.time_ns / 1e9
+            self.take(name, one.content)
+        return self
+
+    def locate(self, ping: Ping) -> Pose | None:
+        pose = super().locate(ping)
+        if pose and self._degrees and pose.frame != GEOGRAPHIC:
+            east, north = self._degrees(pose.east, pose.north)
+            return replace(pose, frame=GEOGRAPHIC, east=east, north=north)
+        return pose
+
+    def place(self, time_s: float) -> dict[str, float]:
+        """As much of `PLACE` as is known of the vehicle."""
+        found: dict[str, float] = {}
+        for names, track in (
+            (("east_m", "north_m", "up_m"), self._odometry),
+            (("longitude", "latitude"), self._fixes),
+            (("altitude_m",), self._heights),
+        ):
+            values = next(
+                (one for ask in (track.at, track.before) if (one := ask(time_s)) is not None), ()
+            )
+            found |= zip(names, map(float, values), strict=False)
+        if self._degrees and "east_m" in found:
+            found["longitude"], found["latitude"] = self._degrees(found["east_m"], found["north_m"])
+        return found
+
+
 def _attitude(turn: Any, is_ned: bool) -> list[float]:
     """Heading and pitch, from where a quaternion sends the bow."""
     x, y, z, w = turn.x, turn.y, turn.z, turn.w
@@ -120,11 +184,9 @@ def navigation_fields(ping: Ping) -> dict[str, tuple[str, dict[str, Any]]]:
     trace = ping.port or ping.starboard
     if trace and trace.step_m:
         near, far = (trace.step_m * (trace.first + end) for end in (0, len(trace.samples)))
-        fields[topics.RANGE] = (
-            "sensor_msgs/Range",
-            {"min_range": near, "max_range": far, "range": far},
-        )
-    fields[topics.ALTITUDE] = "sensor_msgs/Range", {"range": ping.altitude_m or 0.0}
+        span = {"min_range": near, "max_range": far, "range": far}
+        fields[topics.RANGE] = topics.RANGE_TYPE, span
+    fields[topics.ALTITUDE] = topics.RANGE_TYPE, {"range": ping.altitude_m or 0.0}
     if not (pose := ping.pose):
         return fields
     yaw, dip = math.pi / 4 - pose.heading_rad / 2, -pose.pitch_rad / 2
@@ -136,10 +198,10 @@ def navigation_fields(ping: Ping) -> dict[str, tuple[str, dict[str, Any]]]:
     }
     if pose.frame == GEOGRAPHIC:
         place = {"longitude": pose.east, "latitude": pose.north, "status": {"status": 0}}
-        fields[topics.FIX] = "sensor_msgs/NavSatFix", place
-        fields[topics.IMU] = "sensor_msgs/Imu", {"orientation": orientation}
+        fields[topics.FIX] = TYPES[topics.FIX], place
+        fields[topics.IMU] = TYPES[topics.IMU], {"orientation": orientation}
     else:
         position = {"x": pose.east, "y": pose.north, "z": pose.up_m or 0.0}
         inner = {"pose": {"position": position, "orientation": orientation}}
-        fields[topics.ODOMETRY] = "nav_msgs/Odometry", {"pose": inner}
+        fields[topics.ODOMETRY] = TYPES[topics.ODOMETRY], {"pose": inner}
     return fields

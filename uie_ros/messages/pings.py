@@ -2,14 +2,15 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
 from uie_ros.messages import topics
-from uie_ros.messages.images import image_fields
+from uie_ros.messages.images import Message, header_fields, image_fields
 from uie_ros.messages.navigation import navigation_fields
 from uie_ros.sonar.pings import PORT, SIDES, STARBOARD, Ping, Trace
 from uie_ros.sonar.stream import LONGEST_GAP_S
@@ -103,41 +104,42 @@ def _omniscan(message: Any, side: str = "") -> Trace | None:
     )
 
 
-class Played(NamedTuple):
-    due_s: float  # from the first ping
-    stamp_s: float
-    topic: str
-    type_name: str
-    frame_id: str
-    fields: dict[str, Any]  # all but the header
-
-
-def played(pings: Iterable[Ping]) -> Iterator[Played]:
-    """A side's samples go as an Image of one row. A gap between lines is cut short."""
-    ahead: deque[tuple[float, Ping]] = deque()
-    time_s, last_s = 0.0, None
+def ping_messages(pings: Iterable[Ping]) -> Iterator[Message]:
+    """As the standard messages that `sonar_node` takes, with stamps that only go forward."""
+    ahead: deque[list[Message]] = deque()
+    time_ns, last_s = 0, None
     for ping in pings:
-        step_s = 0 if last_s is None else ping.time_s - last_s
-        time_s += max(step_s, 1e-4) if abs(step_s) <= LONGEST_GAP_S else LONGEST_GAP_S + 1
-        last_s = ping.time_s
-        ahead.append((time_s, ping))
-        for topic, (type_name, fields) in navigation_fields(ping).items():
+        step_s = ping.time_s - (last_s or 0)
+        time_ns += round(
+            1e9 * (max(step_s, 1e-4) if step_s >= -LONGEST_GAP_S else LONGEST_GAP_S + 1)
+        )
+        last_s, sides = ping.time_s, []
+        due_ns = ahead[0][0].time_ns if ahead else time_ns
+        for topic, (type_name, fields) in _ping_fields(ping).items():
             frame_id = ping.pose.frame if ping.pose and topic == topics.ODOMETRY else "sonar"
-            yield Played(ahead[0][0], time_s, topic, type_name, frame_id, fields)
+            fields["header"] = header_fields(time_ns, frame_id)
+            if topic in topics.NAVIGATION:
+                yield Message(topic, type_name, due_ns, fields)
+            else:
+                sides.append(Message(topic, type_name, time_ns, fields))
+        ahead.append(sides)
         if len(ahead) > LEAD:
-            yield from _sides(*ahead.popleft())
-    for waiting in ahead:
-        yield from _sides(*waiting)
+            yield from ahead.popleft()
+    yield from chain(*ahead)
 
 
-def side_fields(ping: Ping) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each side's topic, and its Image without a header."""
-    for topic, trace in zip((topics.PORT, topics.STARBOARD), ping.traces, strict=True):
-        if trace:
-            row = trace.samples if trace.samples.dtype == np.uint8 else trace.samples.astype("f4")
-            yield topic, image_fields(row[None])
+def as_images(message: Any, side: str | None) -> Iterator[tuple[str, dict[str, Any]]]:
+    """A driver's ping in standard messages, for where its own type is not installed."""
+    port, starboard = map(traces_of(message, side).get, SIDES)
+    for topic, (_, fields) in _ping_fields(Ping(0, port, starboard)).items():
+        if topic != topics.ALTITUDE:
+            yield topic, {"header": message.header, **fields}
 
 
-def _sides(time_s: float, ping: Ping) -> Iterator[Played]:
-    for topic, fields in side_fields(ping):
-        yield Played(time_s, time_s, topic, "sensor_msgs/Image", "sonar", fields)
+def _ping_fields(ping: Ping) -> dict[str, tuple[str, dict[str, Any]]]:
+    """Its navigation, and then each side as an Image of one row."""
+    sides = zip((topics.PORT, topics.STARBOARD), ping.traces, strict=True)
+    rows = {
+        name: (topics.IMAGE, image_fields(trace.samples[None])) for name, trace in sides if trace
+    }
+    return navigation_fields(ping) | rows

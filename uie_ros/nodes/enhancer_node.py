@@ -10,17 +10,16 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from uie_ros import parameters
-from uie_ros.camera.enhancer import Enhancer
-from uie_ros.codecs.pixels import SteadyRgb
 from uie_ros.errors import InputError
 from uie_ros.messages import topics
-from uie_ros.messages.frames import VideoDecoder, is_video_packet
-from uie_ros.messages.images import image_layout, jpeg_fields, picture_of, seconds_of
+from uie_ros.messages.frames import FrameDecoder, is_video_packet
+from uie_ros.messages.images import image_layout, jpeg_fields
 from uie_ros.nodes.inputs import ImageInput
+from uie_ros.nodes.message_types import message_of
 from uie_ros.nodes.processing import ProcessingNode
 from uie_ros.nodes.running import run
 from uie_ros.nodes.worker import OVERTAKEN
-from uie_ros.pipeline.camera import FrameClock
+from uie_ros.pipeline.camera import CameraStage
 from uie_ros.runtime.memory import keep_freed_frames, touch_frames
 
 OUTPUT_DEPTH = 2
@@ -33,24 +32,16 @@ class EnhancerNode(ProcessingNode):
     def __init__(self) -> None:
         super().__init__("enhancer_node")
         output = self._output_topic(topics.ENHANCED)
-        self._enhance = enhance = Enhancer(
-            self.setting(parameters.MODEL),
-            self.setting(parameters.BACKEND),
-            native=self.setting(parameters.NATIVE),
-            threads=self.setting(parameters.THREADS),
-            wait=False,
-        )
-        enhance.warm_up()
+        self._stage = CameraStage(self.settings, wait=False)
+        (enhance := self._stage.enhancer).warm_up()
         touch_frames()
-        self._frame_clock = FrameClock()
         self._raw = self.create_publisher(Image, output, OUTPUT_DEPTH)
         self._jpeg = self.create_publisher(
             CompressedImage, output + topics.COMPRESSED, OUTPUT_DEPTH
         )
         preview = self._output_topic(topics.CAMERA_PREVIEW)
         self.start(self._process, enhance.bundle, enhance.backend, preview)
-        self._video = VideoDecoder(self.worker.drop, Header, enhance.threads)
-        self._as_rgb = SteadyRgb()
+        self._decode = FrameDecoder(self.worker.drop, enhance.threads)
         self.follow(ImageInput(self, topics.CAMERA, 1, self._receive, MOST_PACKETS))
 
     def _output_topic(self, name: str) -> str:
@@ -69,26 +60,20 @@ class EnhancerNode(ProcessingNode):
             self.worker.submit(message)
 
     def _process(self, message: Any) -> None:
-        if not is_video_packet(message):
-            self._send(message.header, self._as_rgb(picture_of(message)))
-            return
-        for frame in self._video(message):
+        for frame in self._decode(message, time.monotonic_ns()):
             if self.worker.waiting() > 1:
                 self.worker.drop(OVERTAKEN)
             else:
-                self._send(frame.header, frame.rgb)
+                self._send(message_of(Header, frame.header), self._stage(frame).picture)
 
-    def _send(self, header: Any, rgb: NDArray[np.uint8]) -> None:
-        self._enhance.strength = self.setting(parameters.STRENGTH)
-        self._enhance.contrast = self.setting(parameters.CONTRAST)
-        enhanced = self._enhance(rgb, self._frame_clock(seconds_of(header), time.monotonic()))
+    def _send(self, header: Any, enhanced: NDArray[np.uint8]) -> None:
         if self._raw.get_subscription_count():
             message = Image(header=header, **image_layout(enhanced))
             message.data.frombytes(enhanced.data.cast("B"))  # assigning would copy it twice
             self._raw.publish(message)
         self.preview.offer(header, lambda: enhanced)
         if self._jpeg.get_subscription_count():
-            fields = jpeg_fields(enhanced, self.setting(parameters.JPEG_QUALITY))
+            fields = jpeg_fields(enhanced, self.settings[parameters.JPEG_QUALITY])
             self._jpeg.publish(CompressedImage(header=header, **fields))
 
 

@@ -11,8 +11,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
-from uie_ros.messages.frames import VIDEO_TYPES
-from uie_ros.messages.topics import COMPRESSED
+from uie_ros.messages.topics import COMPRESSED, VIDEO_TYPES, holds_pictures
 from uie_ros.nodes.message_types import message_class
 
 STALE_AFTER_S = 5.0
@@ -171,8 +170,8 @@ class ImageInput(Input):
         return self._depth if kind is Image else max(self._depth, self._packet_depth)
 
     def _takes(self, type_name: str) -> bool:
-        is_video = self._packet_depth > 0 and type_name.endswith(VIDEO_TYPES)
-        return is_video or type_name in ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+        is_video = type_name.endswith(VIDEO_TYPES)
+        return self._packet_depth > 0 if is_video else holds_pictures(type_name)
 
     def _on_message(self, topic: str, message: Any) -> None:
         if topic == self._name:

@@ -16,7 +16,7 @@ from uie_ros.errors import InputError, UieError
 from uie_ros.messages import topics
 from uie_ros.nodes import parameter_files
 from uie_ros.nodes.dds import CONFIG, isolated_environment
-from uie_ros.parameters import MODEL, NODES, SONAR_MODEL, SOURCE, Parameter, TextList, not_among
+from uie_ros.parameters import MODEL, NODES, SONAR_MODEL, TextList, not_among
 from uie_ros.runtime.bundle import open_bundle
 
 CAMERA, SONAR, REPLAY, RVIZ = "enhancer_node", "sonar_node", "replay_node", "rviz2"
@@ -26,10 +26,6 @@ class Argument(NamedTuple):
     default: str
     help: str
     readers: tuple[str, ...] = ()  # the nodes that it is for; none means launch itself
-
-
-def argument_of(parameter: Parameter[Any]) -> str:
-    return {SONAR_MODEL: "sonar_model", SOURCE: "replay"}.get(parameter, parameter.name)
 
 
 CAMERA_TOPIC = Argument(
@@ -65,7 +61,7 @@ PIPELINE = {
     "rviz": Argument("false", "Show the pipeline in RViz."),
     "fixed_frame": Argument("", "RViz's frame. Empty: odom, or sonar_enu with a fix.", (RVIZ,)),
     **{
-        argument_of(one): Argument("", one.help, tuple(n for n in NODES if one in NODES[n]))
+        one.key: Argument("", one.help, tuple(n for n in NODES if one in NODES[n]))
         for declared in NODES.values()
         for one in declared
     },
@@ -112,7 +108,7 @@ def node_settings(node: str, given: Mapping[str, str], params_file: Path, namesp
     """
     if not params_file.is_file():
         raise InputError(f"params_file {params_file} does not exist: check the path")
-    texts = {one.name: text for one in NODES[node] if (text := given.get(argument_of(one)))}
+    texts = {one.name: text for one in NODES[node] if (text := given.get(one.key))}
     command = [sys.executable, "-m", __name__, node, json.dumps(texts), "--ros-args"]
     command += ["-r", f"__ns:=/{namespace.strip('/')}", "--params-file", str(params_file)]
     with TemporaryDirectory() as logs:

@@ -33,7 +33,7 @@ class ProcessingNode(ConfiguredNode):
     def start(
         self, process: Callable[[Any], None], bundle: Bundle, on: Backend, preview: str
     ) -> None:
-        cv2.setNumThreads(thread_count(self.setting(parameters.THREADS)))
+        cv2.setNumThreads(thread_count(self.settings[parameters.THREADS]))
         self.worker, self.preview = Worker(process), Preview(self, preview)
         self._inputs: dict[Input, bool] = {}
         self._health = Health(self, self.worker, bundle, on, self.harmless_drops)
@@ -77,8 +77,8 @@ class Preview:
         if not self._publisher.get_subscription_count():
             return False
         waited_s = time.monotonic() - self._sent_at
-        is_paid_for = waited_s * self._node.setting(parameters.PREVIEW_KBIT_S) >= self._kilobits
-        return is_paid_for and waited_s * self._node.setting(parameters.PREVIEW_HZ) >= 1
+        is_paid_for = waited_s * self._node.settings[parameters.PREVIEW_KBIT_S] >= self._kilobits
+        return is_paid_for and waited_s * self._node.settings[parameters.PREVIEW_HZ] >= 1
 
     def offer(self, header: Any, draw: Draw) -> None:
         if self.is_wanted():
@@ -90,7 +90,7 @@ class Preview:
 
     def _send(self, job: tuple[Any, Draw]) -> None:
         header, draw = job
-        picture = reduced(draw(), self._node.setting(parameters.PREVIEW_WIDTH))
-        fields = jpeg_fields(picture, self._node.setting(parameters.PREVIEW_QUALITY))
+        picture = reduced(draw(), self._node.settings[parameters.PREVIEW_WIDTH])
+        fields = jpeg_fields(picture, self._node.settings[parameters.PREVIEW_QUALITY])
         self._kilobits = len(fields["data"]) / 125
         self._publisher.publish(CompressedImage(header=header, **fields))

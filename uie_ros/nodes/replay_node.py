@@ -1,26 +1,33 @@
 """`replay_node`: bags, videos, pictures and XTF files, played on the inputs in their own time."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import rclpy
 from rclpy.duration import Duration
 from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
 
 from uie_ros import parameters
 from uie_ros.errors import InputError
-from uie_ros.io.playlists import Choices, Cue, playlists, time_fields
+from uie_ros.io.formats import find_recordings, open_recording
 from uie_ros.messages import topics
-from uie_ros.nodes.message_types import is_installed, message_class, message_of
+from uie_ros.messages.feed import SIDE_OF
+from uie_ros.messages.images import time_fields
+from uie_ros.nodes.message_types import message_class, message_of
+from uie_ros.nodes.playback import Playback
 from uie_ros.nodes.running import ConfiguredNode, run
+from uie_ros.parameters import LONGEST_PAUSE_S
+from uie_ros.sonar.stream import LONGEST_GAP_S
 
 SETTLE_S = 0.5  # discovery is not mutual at once
 TICK_S = 0.02  # of /clock
+RANGE_LEAD_S = 0.1  # topics do not keep each other's order
 PICTURE_DEPTH, PING_DEPTH = 10, 1000
-WORKERS = {"enhancer_node": (topics.CAMERA,), "sonar_node": topics.SONAR_INPUTS}
 GRACE_S = 5.0  # for the second of two nodes to appear
 START_UP_S = 300.0  # and for it to subscribe, which may take an engine's build
 
@@ -28,25 +35,28 @@ START_UP_S = 300.0  # and for it to subscribe, which may take an engine's build
 class ReplayNode(ConfiguredNode):
     def __init__(self) -> None:
         super().__init__("replay_node")
-        sources = [Path(name).expanduser() for name in self.setting(parameters.SOURCE) if name]
+        sources = [Path(name).expanduser() for name in self.settings[parameters.SOURCE]]
         if not sources:
             raise InputError("nothing to play: set the parameter source to a bag, video or folder")
-        choices = Choices(
-            self.setting(parameters.KIND),
-            self.setting(parameters.RATE),
-            self.setting(parameters.STILL_HZ),
-            self.setting(parameters.BAG_CAMERA),
-            self.setting(parameters.BAG_SONAR),
-            is_installed,
-        )
-        self._playlists = list(playlists(sources, choices))
+        self._opened, self._playbacks = ExitStack(), list[Playback]()
+        for path in (
+            one
+            for source in sources
+            for one in find_recordings(source, self.settings[parameters.KIND])
+        ):
+            recording = self._opened.enter_context(open_recording(path, self.settings))
+            self._playbacks.append(Playback(recording, self.resolve_topic_name, self._is_wanted))
         self._outputs = self._offer()
         self._clock_output: Any = None
         self._reached_ns = 0
 
+    def destroy_node(self) -> None:
+        self._opened.close()
+        super().destroy_node()
+
     def _offer(self) -> dict[str, Any]:
-        offers = {topic: kind for one in self._playlists for topic, kind in one.offers.items()}
-        if any(one.offers.items() - offers.items() for one in self._playlists):
+        offers = {topic: kind for one in self._playbacks for topic, kind in one.offers.items()}
+        if any(one.offers.items() - offers.items() for one in self._playbacks):
             raise InputError("the recordings differ in their message types: play them one by one")
         outputs = {}
         for topic, kind in offers.items():
@@ -56,24 +66,26 @@ class ReplayNode(ConfiguredNode):
                 name = name.removesuffix(topics.COMPRESSED) + topics.COMPRESSED
             elif name.endswith(topics.COMPRESSED) and topic + topics.COMPRESSED in offers:
                 continue
-            depth = PICTURE_DEPTH if base in (topics.CAMERA, topics.SONAR) else PING_DEPTH
+            is_picture = (
+                topics.holds_pictures(kind) and base not in SIDE_OF and base != topics.PINGS
+            )
+            qos = QoSProfile(depth=PICTURE_DEPTH if is_picture else PING_DEPTH)
+            if topic.endswith("/tf_static"):
+                qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
             name = base if topic == base else name  # or rclpy would remap it a second time
-            outputs[topic] = self.create_publisher(message_class(kind), name, depth)
+            outputs[topic] = self.create_publisher(message_class(kind), name, qos)
         return outputs
 
     def play(self) -> None:
-        wait_for_subscribers(self, self._outputs, self.setting(parameters.SUBSCRIBERS))
-        if self.setting(parameters.CLOCK) and not self.count_publishers("/clock"):
+        wait_for_subscribers(self, self._outputs, self.settings[parameters.SUBSCRIBERS])
+        if self.settings[parameters.CLOCK] and not self.count_publishers("/clock"):
             self._clock_output = self.create_publisher(Clock, "/clock", 10)
         self._spin_until(time.monotonic() + SETTLE_S)
         self.get_logger().info("playing")
         while True:
-            for playlist in self._playlists:
-                now_ns = (
-                    time.time_ns() if self._clock_output else self.get_clock().now().nanoseconds
-                )
-                self._play(playlist.cues(max(now_ns, self._reached_ns), self._is_wanted))
-            if not self.setting(parameters.LOOP):
+            for playback in self._playbacks:
+                self._play(playback)
+            if not self.settings[parameters.LOOP]:
                 break
         for publisher in self._outputs.values():
             publisher.wait_for_all_acked(Duration(seconds=5))
@@ -82,21 +94,36 @@ class ReplayNode(ConfiguredNode):
     def _is_wanted(self, topic: str) -> bool:
         return topic in self._outputs and self._outputs[topic].get_subscription_count() > 0
 
-    def _play(self, cues: Iterable[Cue]) -> None:
-        rate, started, last = self.setting(parameters.RATE), 0.0, None
-        for cue in cues:
-            publisher = self._outputs.get(cue.topic)
-            message = publisher and message_of(publisher.msg_type, cue.content)
-            started = started or time.monotonic() - cue.due_s / rate
-            while last and (left_s := started + cue.due_s / rate - time.monotonic()) > TICK_S:
-                share = 1 - left_s * rate / (cue.due_s - last.due_s)
-                self._tell_time(last.clock_ns + round(share * (cue.clock_ns - last.clock_ns)))
+    def _play(self, playback: Playback) -> None:
+        now_ns = time.time_ns() if self._clock_output else self.get_clock().now().nanoseconds
+        rate, due, last_ns, span = self.settings[parameters.RATE], 0.0, None, None
+        for time_ns, clock_ns, topic, content in playback.messages(max(now_ns, self._reached_ns)):
+            publisher = self._outputs.get(topic)
+            message = publisher and message_of(publisher.msg_type, content)
+            pause_s = (
+                0
+                if last_ns is None
+                else min(max(time_ns - last_ns, 0) / 1e9, LONGEST_PAUSE_S) / rate
+            )
+            due = (due or time.monotonic()) + pause_s
+            while pause_s and (left_s := due - time.monotonic()) > TICK_S:
+                self._tell_time(clock_ns - round(left_s / pause_s * (clock_ns - self._reached_ns)))
                 self._spin_until(time.monotonic() + TICK_S)
-            self._spin_until(started + cue.due_s / rate)
-            self._tell_time(cue.clock_ns)
-            last, self._reached_ns = cue, cue.clock_ns
+            self._spin_until(due)
+            self._tell_time(clock_ns)
+            last_ns, self._reached_ns = time_ns, clock_ns
             if publisher:
                 publisher.publish(message)
+            if (
+                topic == topics.RANGE
+                and playback.makes_ranges
+                and span != (span := content["range"])
+            ):
+                self._spin_until(time.monotonic() + RANGE_LEAD_S)
+        self._spin_until(due + playback.last_pause_s / rate)
+        # Stamps of our own making leap after a line, so that the next one is not joined to it.
+        leap_s = LONGEST_GAP_S + 1 if playback.recording.lines else playback.last_pause_s / rate
+        self._reached_ns += round(1e9 * leap_s)
 
     def _tell_time(self, time_ns: int) -> None:
         if self._clock_output and self._clock_output.get_subscription_count():
@@ -107,20 +134,15 @@ class ReplayNode(ConfiguredNode):
             rclpy.spin_once(self, timeout_sec=left_s)
 
 
-def main() -> None:
-    run(ReplayNode, ReplayNode.play)
-
-
 def wait_for_subscribers(node: Node, publishers: Mapping[str, Any], wanted: int) -> None:
     """A bag may hold camera and sonar, and the user may run a node for only one of them."""
-    waiting = {}
-    for worker, inputs in WORKERS.items():
-        own = [
-            p for topic, p in publishers.items() if topic.removesuffix(topics.COMPRESSED) in inputs
-        ]
-        if own:
-            waiting[worker] = own
-            node.get_logger().info(f"waiting for a subscriber to {own[0].topic_name}")
+    waiting: dict[str, list[Any]] = {}
+    for topic, publisher in publishers.items():
+        is_sonars = topic.removesuffix(topics.COMPRESSED) in topics.SONAR_INPUTS
+        if is_sonars or publisher.msg_type.__name__.endswith("Image"):
+            waiting.setdefault("sonar_node" if is_sonars else "enhancer_node", []).append(publisher)
+    for own in waiting.values():
+        node.get_logger().info(f"waiting for a subscriber to {own[0].topic_name}")
     streams, first_s = len(waiting), 0.0
     while waiting := {k: own for k, own in waiting.items() if _listeners(node, own) < wanted}:
         if len(waiting) < streams:
@@ -142,3 +164,7 @@ def _listeners(node: Node, publishers: list[Any]) -> int:
         viewers = sum(info.node_name.startswith("rviz") for info in listeners)
         counts.append(publisher.get_subscription_count() - viewers)
     return max(0, *counts)
+
+
+def main() -> None:
+    run(ReplayNode, ReplayNode.play)

@@ -22,7 +22,7 @@ from rclpy.signals import SignalHandlerOptions, install_signal_handlers
 from uie_ros.errors import InputError
 from uie_ros.interrupts import interrupt_deferred
 from uie_ros.nodes import parameter_files
-from uie_ros.parameters import NODES, Parameter
+from uie_ros.parameters import NODES, Parameter, Settings
 
 
 def run(make_node: Callable[[], Node], work: Callable[[Any], None] = rclpy.spin) -> None:
@@ -72,6 +72,9 @@ class ConfiguredNode(Node):
         self._declared = {parameter.name: parameter for parameter in NODES[name]}
         for parameter in NODES[name]:
             self.declare_parameter(parameter.name, parameter.default, _describe(parameter))
+        self.settings = Settings(
+            **{one.key: self.get_parameter(one.name).value for one in NODES[name]}
+        )
         for warning in warnings:
             self.get_logger().warning(warning)
         self.add_on_set_parameters_callback(self._check_changes)
@@ -79,18 +82,14 @@ class ConfiguredNode(Node):
         logging.getLogger("uie_ros").addHandler(self._log_handler)
         logging.getLogger("uie_ros").setLevel(logging.INFO)
 
-    def setting(self, parameter: Parameter[Any]) -> Any:
-        return parameter.check(self.get_parameter(parameter.name).value)
-
     def destroy_node(self) -> None:
         logging.getLogger("uie_ros").removeHandler(self._log_handler)
         super().destroy_node()
 
     def _check_changes(self, changes: list[Any]) -> SetParametersResult:
+        ours = (one for one in changes if one.name in self._declared)
         try:
-            for change in changes:
-                if change.name in self._declared:
-                    self._declared[change.name].check(change.value)
+            self.settings.update({self._declared[one.name].key: one.value for one in ours})
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)

@@ -13,9 +13,7 @@ from uie_ros.nodes.inputs import ImageInput, Input
 from uie_ros.nodes.message_types import message_class, message_of
 from uie_ros.nodes.processing import ProcessingNode
 from uie_ros.nodes.running import run
-from uie_ros.pipeline.sonar import OUTPUT_TYPES, SonarOptions, SonarStage
-from uie_ros.sonar.navigation import Mounting
-from uie_ros.sonar.segmenter import Segmenter
+from uie_ros.pipeline.sonar import OUTPUT_TYPES, SonarStage
 
 MOST_PINGS = 10_000  # that may wait: minutes of them
 SPORADIC = (topics.RANGE, topics.FIX)  # sent on a change; heard only at the surface
@@ -26,25 +24,9 @@ KEPT_ROWS = 1000  # for a subscriber that lags
 class SonarNode(ProcessingNode):
     def __init__(self) -> None:
         super().__init__("sonar_node")
-        segment = Segmenter(
-            self.setting(parameters.METHOD),
-            self.setting(parameters.SONAR_MODEL),
-            self.setting(parameters.BACKEND),
-            self.setting(parameters.LAYOUT),
-            scale=self.setting(parameters.SCALE),
-            threads=self.setting(parameters.THREADS),
-            wait=False,
-        )
-        segment.warm_up()
-        mounting = Mounting(*map(self.setting, parameters.MOUNTING))
-        told = SonarOptions(
-            self.setting(parameters.RANGE_M),
-            self.setting(parameters.RESENT),
-            self.setting(parameters.AXES),
-            mounting,
-        )
-        self._stage = SonarStage(segment, told, self._is_wanted)
-        self._queue = self.setting(parameters.QUEUE)
+        self._stage = SonarStage(self.settings, self._is_wanted, wait=False)
+        (segment := self._stage.segmenter).warm_up()
+        self._queue = self.settings[parameters.QUEUE]
         lasting = QoSProfile(depth=KEPT_CONTACTS, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         qos = {
             topics.LABELS: max(KEPT_ROWS, self._queue),
@@ -57,7 +39,7 @@ class SonarNode(ProcessingNode):
         }
         self.start(self._process, segment.bundle, segment.backend, topics.SONAR_PREVIEW)
         for topic in topics.NAVIGATION:
-            take = partial(self._stage.navigation.take, topic)
+            take = partial(self._stage.feed.navigation.take, topic)
             source = Input(self, topic, MOST_PINGS, take, is_sporadic=topic in SPORADIC)
             self.follow(source, is_main=False)
         for topic in topics.SONAR_INPUTS:

@@ -1,14 +1,17 @@
-"""One job for each of many files."""
+"""Jobs on several threads at once, and the report of their progress."""
 
 import logging
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 from uie_ros.errors import InputError
 from uie_ros.runtime.threads import thread_count
 
 Report = Callable[[int, int], None]  # how many are done, and of how many
+Result = TypeVar("Result")
 
 MOST_AT_ONCE = 4  # each holds a few copies of its picture
 
@@ -38,3 +41,13 @@ def for_each(paths: Sequence[Path], job: Callable[[Path], None], report: Report)
     if failures:
         written = len(paths) - failures
         raise InputError(f"{failures} of {len(paths)} files failed (see above); {written} written")
+
+
+def in_order(futures: Iterable[Future[Result]], ahead: int) -> Iterator[Result]:
+    """Their results. At most `ahead` more are started before each is taken, which bounds memory."""
+    waiting: deque[Future[Result]] = deque()
+    for future in futures:
+        waiting.append(future)
+        if len(waiting) > ahead:
+            yield waiting.popleft().result()
+    yield from (future.result() for future in waiting)

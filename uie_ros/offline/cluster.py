@@ -4,17 +4,18 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from typing import Any, NamedTuple
 
 from uie_ros.errors import InputError, UieError, explained
-from uie_ros.io.bags.files import STORAGE_NAME
+from uie_ros.io.bags.files import METADATA, STORAGE_NAME
 from uie_ros.io.drafts import scratch_folder, staged
-from uie_ros.offline.bag_outputs import check_bag_output, is_done
-from uie_ros.offline.process import Outcome, process_bag
-from uie_ros.offline.settings import Settings
+from uie_ros.io.formats import find_recordings, format_of
+from uie_ros.offline.batch import Report, unreported
+from uie_ros.offline.origins import check_bag_output, is_done
+from uie_ros.offline.process import Outcome, process_recording
+from uie_ros.parameters import BY_KEY, Settings
 from uie_ros.runtime.bundle import open_bundle, shipped_names
 from uie_ros.runtime.threads import thread_count
 
@@ -41,16 +42,21 @@ class Result(NamedTuple):
     error: str = ""
 
 
-def process_many(
-    sources: Sequence[Path],
+def process_all(
+    paths: Sequence[Path],
     folder: Path,
     settings: Settings,
-    *,
     overwrite: bool = False,
     workers: int = 0,
     scheduler: str | None = None,
+    report: Report = unreported,
 ) -> Iterator[Result]:
     """Each bag's result, as it comes. A cluster's workers must see the files at the same paths."""
+    sources = [one for path in paths for one in _recordings_in(path)]
+    if len(paths) == 1 and sources == [*paths] and scheduler is None:
+        outcome = process_recording(paths[0], folder, settings, overwrite=overwrite, report=report)
+        yield Result(paths[0], folder, outcome)
+        return
     settings = _portable(settings)
     if folder.is_file():
         raise InputError(f"{folder} is a file: give a folder for the results")
@@ -66,7 +72,15 @@ def process_many(
         except (UieError, OSError) as error:
             yield Result(source, output, error=str(error))
     if jobs:
-        yield from _run(jobs, folder, settings, workers, scheduler)
+        for done, result in enumerate(_run(jobs, folder, settings, workers, scheduler), 1):
+            yield result
+            report(done, len(jobs))
+
+
+def _recordings_in(path: Path) -> list[Path]:
+    """Beside bags, a folder's videos and pictures are taken for extracts of them."""
+    found = find_recordings(path)
+    return [one for one in found if (kind := format_of(one)) and kind.has_topics] or found
 
 
 def _run(
@@ -103,7 +117,7 @@ def _run(
 def _job(source: Path, output: Path, settings: Settings, threads: int) -> Outcome | str:
     """An error is returned, since Dask would log a raised one with its traceback."""
     try:
-        return process_bag(source, output, settings, overwrite=True, threads=threads)
+        return process_recording(source, output, settings, overwrite=True, codecs=threads)
     except Exception as error:
         return explained(error) or f"{source}: {error!r}"
 
@@ -134,17 +148,19 @@ def _portable(settings: Settings) -> Settings:
         folder = open_bundle(model, kind).folder
         return model if model in shipped_names() else str(folder)
 
-    return replace(
-        settings,
-        model=whole(settings.model, "camera"),
-        sonar_model=whole(settings.sonar_model, "sonar"),
-        msg_folders=tuple(one.absolute() for one in settings.msg_folders),
+    given = {key: settings[parameter] for key, parameter in BY_KEY.items()}
+    return settings.changed(
+        model=whole(given["model"], "camera"),
+        sonar_model=whole(given["sonar_model"], "sonar"),
+        msgs=[str(Path(one).absolute()) for one in given["msgs"]],
     )
 
 
 def _outputs(sources: Sequence[Path], folder: Path) -> dict[Path, Path]:
     """Each is named after its bag; namesakes also after its suffix, then its folders."""
-    paths = {source.resolve(): source for source in reversed(sources)}
+    paths = {
+        (one.parent if one.name == METADATA else one).resolve(): one for one in reversed(sources)
+    }
 
     def name(path: Path, detail: int) -> str:
         match = STORAGE_NAME.fullmatch(path.name)

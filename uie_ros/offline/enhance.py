@@ -1,58 +1,109 @@
-"""`uie enhance`: a picture, a folder or a video."""
+"""`uie enhance`: a recording's cameras, as pictures or as video."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
-from uie_ros.camera.enhancer import Enhancer
 from uie_ros.errors import InputError
-from uie_ros.io.bags.files import refuse_bag
 from uie_ros.io.drafts import check_outputs
 from uie_ros.io.exports.photographs import copy_name, write_copy
-from uie_ros.io.exports.video import write_video
-from uie_ros.io.pictures import contents_of, is_image, list_images
-from uie_ros.io.video import VideoReader, is_video
-from uie_ros.offline.batch import Report, for_each, unreported
+from uie_ros.io.exports.stills import date_of, write_still
+from uie_ros.io.exports.tables import write_csv
+from uie_ros.io.formats import find_recordings, open_recording
+from uie_ros.io.pictures import is_image
+from uie_ros.io.recording import Footage, Recording, name_of
+from uie_ros.messages.images import Frame
+from uie_ros.messages.navigation import PLACE
+from uie_ros.offline.batch import Report, for_each, in_order, unreported
+from uie_ros.parameters import LONGEST_PAUSE_S, Settings
+from uie_ros.pipeline.camera import CameraStage
+from uie_ros.runtime.backends import Backend
 
 logger = logging.getLogger(__name__)
 
 
 def enhance_path(
-    enhance: Enhancer,
     source: Path,
     output: Path,
+    settings: Settings,
     *,
     overwrite: bool = False,
     report: Report = unreported,
+) -> tuple[int, Backend]:
+    """Write the enhanced copy. Returns how many frames it has, and where they were enhanced."""
+    count = 0
+    with open_recording(source, settings.changed(kind="camera")) as recording:
+        for other in set(find_recordings(source, "camera")) - {source}:
+            logger.warning("%s is left out: give it by its own name", other)
+        for camera in recording.cameras:
+            stage, own = CameraStage(settings), name_of(camera) * (len(recording.cameras) > 1)
+            is_folder = output.is_dir() or not output.suffix
+            if camera.files:
+                count += _copies(stage, camera, source, output, overwrite, report)
+            elif is_folder and not camera.video:
+                count += _stills(stage, camera, recording, output / own, overwrite, report)
+            else:
+                path = output / f"{source.stem}.mp4" if is_folder else output
+                path = path.with_stem(f"{path.stem}_{own}") if own else path
+                check_outputs([path], [source], overwrite=overwrite)
+                count += _video(stage, camera, path, report)
+    return count, stage.enhancer.backend
+
+
+def _copies(
+    stage: CameraStage, camera: Footage, source: Path, output: Path, overwrite: bool, report: Report
 ) -> int:
-    """Write the enhanced copy, and return how many frames it has."""
-    refuse_bag(source)
-    if not source.is_dir() and not is_image(source) and is_video(source):
-        return enhance_video(enhance, source, output, overwrite, report)
-    pictures = list_images(source)
-    for other in contents_of(source):
-        if other.is_file() and not is_image(other) and is_video(other):
-            logger.warning("%s is left out: give a video by its own name", other)
     if not source.is_dir() and output.suffix and not output.is_dir():
         targets = {source: output}
     elif is_image(output) or output.is_file():
         raise InputError(f"{source} is a folder, so the output must be one too, not {output}")
     else:
-        targets = {picture: output / copy_name(picture) for picture in pictures}
-    check_outputs(targets.values(), pictures, overwrite=overwrite)
-    for_each(pictures, lambda path: write_copy(targets[path], path, enhance), report)
-    return len(pictures)
+        targets = {picture: output / copy_name(picture) for picture in camera.files}
+    check_outputs(targets.values(), camera.files, overwrite=overwrite)
+
+    def copy(path: Path) -> None:
+        write_copy(targets[path], path, lambda rgb: stage(Frame(0, None, rgb, None)).picture)
+
+    for_each(camera.files, copy, report)
+    return camera.length
 
 
-def enhance_video(
-    enhance: Enhancer, source: Path, output: Path, overwrite: bool, report: Report
+def _stills(
+    stage: CameraStage,
+    camera: Footage,
+    recording: Recording,
+    folder: Path,
+    overwrite: bool,
+    report: Report,
 ) -> int:
-    reader = VideoReader(source)
-    if output.is_dir() or not output.suffix:
-        output = output / f"{source.stem}.mp4"
-    check_outputs([output], [source], overwrite=overwrite)
-    count = 0
-    with write_video(output, reader.rate, reader) as writer:
-        for count, (time_s, frame) in enumerate(reader, 1):
-            writer.write(time_s, enhance(frame, time_s))
-            report(count, max(count, reader.length))
+    """A name holds its frame's time, so that another dive's frames never pass for this one's."""
+    table, locate = folder / "frames.csv", recording.locator()
+    check_outputs([table, *folder.glob("[0-9]*_[0-9]*.jpg")], [], overwrite=overwrite)
+
+    def write(number: int, frame: Frame, place: dict[str, float]) -> list[Any]:
+        write_still(path := folder / f"{number:06}_{frame.time_ns}.jpg", frame, place)
+        report(number, max(number, camera.length))
+        return [path.name, (date := date_of(frame)) and date.isoformat(), *map(place.get, PLACE)]
+
+    with ThreadPoolExecutor(2) as pool:
+        frames = enumerate(map(stage, camera.read()), 1)
+        rows = list(in_order((pool.submit(write, n, one, locate(one)) for n, one in frames), 4))
+    write_csv(table, ["file", "time", *PLACE], rows)
+    return len(rows)
+
+
+def _video(stage: CameraStage, camera: Footage, path: Path, report: Report) -> int:
+    from uie_ros.io.exports.video import write_video
+
+    count, skipped_s, last_s = 0, 0.0, 0.0
+    rate = Fraction(camera.rate_hz).limit_denominator(1001)
+    with write_video(path, rate, camera.video) as writer:
+        for count, frame in enumerate(map(stage, camera.read()), 1):
+            pause_s, last_s = frame.time_ns / 1e9 - last_s, frame.time_ns / 1e9
+            if not camera.video:  # whose sound keeps its times
+                skipped_s += pause_s if count == 1 else max(pause_s - LONGEST_PAUSE_S, 0)
+            writer.write(last_s - skipped_s, frame.picture)
+            report(count, max(count, camera.length))
     return count

@@ -1,89 +1,174 @@
-"""`uie process`: a copy of a bag, with the results that the nodes would have published."""
+"""`uie process`: a recording as a bag, with the results that the nodes would have published."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import ExitStack, closing
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from uie_ros.io.bags.bag import Bag, Record
-from uie_ros.io.bags.roles import Roles, Sonar, find_roles, refusal, without_transport
-from uie_ros.io.exports.bag import BagWriter, write_bag
-from uie_ros.messages.topics import enhanced_beside
-from uie_ros.offline.bag_outputs import ORIGIN, check_bag_output, origin_of
-from uie_ros.offline.batch import Report, unreported
-from uie_ros.offline.camera_lane import CameraLane
-from uie_ros.offline.lanes import Lanes, Results
-from uie_ros.offline.settings import Settings
-from uie_ros.offline.sonar_lane import SonarLane
-from uie_ros.pipeline.sonar import OUTPUT_TYPES
+from uie_ros.io.exports.bag import write_bag
+from uie_ros.io.formats import open_recording
+from uie_ros.io.recording import Recording
+from uie_ros.messages import topics
+from uie_ros.messages.definitions import Record, Topic
+from uie_ros.messages.frames import FrameDecoder, is_video_packet
+from uie_ros.messages.images import Frame, Message, image_fields, jpeg_fields
+from uie_ros.offline.batch import Report, in_order, unreported
+from uie_ros.offline.origins import ORIGIN, check_bag_output, origin_of
+from uie_ros.parameters import JPEG_QUALITY, STORAGE, Settings
+from uie_ros.pipeline.camera import CameraStage
+from uie_ros.pipeline.sonar import OUTPUT_TYPES, Output, SonarStage
 from uie_ros.runtime.threads import thread_count
 
 BATCH_BYTES = 2**20  # small messages go to the writer together: a hand-over costs more than one
 BATCH_MESSAGES = 1000
 MOST_CODECS = 4
+# The rolling pictures take 2 MB each, so a bag gets fewer than a viewer. They still overlap.
+PICTURE_EVERY = 128  # pings
 
+Results = Future[list[Record]]
 Batch = list[Record | Results]
-Stage = CameraLane | SonarLane
 
 
 class Outcome(NamedTuple):
     kept: int  # of the original messages
     added: dict[str, int]  # messages, by topic
     problems: list[str]
-    sonars: list[Sonar]  # the topics that fed each
+    sonars: list[dict[str, str]]  # the topics that fed each
 
 
-def process_bag(
+class _Threads(NamedTuple):
+    """A step waits only for the step before, which has threads of its own, so none can jam."""
+
+    decoding: ThreadPoolExecutor
+    encoding: ThreadPoolExecutor
+    video: ThreadPoolExecutor  # from here on one thread each, which keeps the work in order
+    camera: ThreadPoolExecutor
+    sonar: ThreadPoolExecutor
+    writing: ThreadPoolExecutor
+    checking: ThreadPoolExecutor
+
+
+class _Camera:
+    """The camera stage, with the codecs on threads beside it."""
+
+    def __init__(self, source: Recording, topic: str, output: str, threads: _Threads) -> None:
+        self.inputs, self._source, self._threads = [topic], source, threads
+        self._is_raw = source.types[topic] == topics.IMAGE
+        packed = output + topics.COMPRESSED, topics.COMPRESSED_IMAGE
+        self._output = Topic.standard(*(output, topics.IMAGE) if self._is_raw else packed)
+        self._decoder = FrameDecoder(partial(source.skip, topic))
+        self._stage = CameraStage(source.settings.changed(threads=1))
+
+    def submit(self, message: Message) -> Results:
+        pool = self._threads.video if is_video_packet(message.content) else self._threads.decoding
+        return self._after(pool.submit(self._decoded, message))
+
+    def finish(self) -> Results:
+        return self._after(self._threads.video.submit(self._decoder.flush))
+
+    def _after(self, decoding: Future[list[Frame]]) -> Results:
+        enhancing = self._threads.camera.submit(lambda: [*map(self._stage, decoding.result())])
+        return self._threads.encoding.submit(lambda: [*map(self._encoded, enhancing.result())])
+
+    def _decoded(self, message: Message) -> list[Frame]:
+        with self._source.skipping(message.topic):
+            return self._decoder(message.content, message.time_ns)
+        return []
+
+    def _encoded(self, frame: Frame) -> Record:
+        rgb, settings = frame.picture, self._source.settings
+        fields = image_fields(rgb) if self._is_raw else jpeg_fields(rgb, settings[JPEG_QUALITY])
+        return self._output.record(frame.time_ns, {"header": frame.header, **fields})
+
+
+class _Sonar:
+    """The sonar stage, on the bag's clock. `prefix` replaces `sonar` in the outputs' names."""
+
+    def __init__(
+        self, source: Recording, inputs: dict[str, str], prefix: str, threads: _Threads
+    ) -> None:
+        self.inputs = {topic: name for name, topic in inputs.items()}
+        self._source, self._thread, self._time_ns = source, threads.sonar, 0
+        self._stage = SonarStage(source.settings.changed(threads=1), picture_every=PICTURE_EVERY)
+        self._outputs = {
+            name: Topic.standard(prefix + name.removeprefix("sonar"), kind)
+            for name, kind in OUTPUT_TYPES.items()
+        }
+
+    def submit(self, message: Message) -> Results:
+        return self._thread.submit(self._take, message)
+
+    def finish(self) -> Results:
+        return self._thread.submit(lambda: self._records(self._stage.finish()))
+
+    def _take(self, message: Message) -> list[Record]:
+        self._time_ns = message.time_ns
+        outputs = self._stage.tick(now_s := message.time_ns / 1e9)
+        with self._source.skipping(message.topic):
+            outputs += self._stage.take(self.inputs[message.topic], message.content, now_s)
+        return self._records(outputs)
+
+    def _records(self, outputs: Iterable[Output]) -> list[Record]:
+        return [self._outputs[name].record(self._time_ns, fields) for name, fields in outputs]
+
+
+def process_recording(
     source: Path,
     output: Path,
-    settings: Settings = Settings(),  # noqa: B008
+    settings: Settings,
     *,
     overwrite: bool = False,
-    threads: int = 0,
+    codecs: int = 0,
     report: Report = unreported,
 ) -> Outcome:
     check_bag_output(output, source, overwrite=overwrite)
-    with ExitStack() as stack:
-        bag = stack.enter_context(closing(Bag(source, settings.msg_folders)))
-        roles = find_roles(bag, settings.cameras, settings.sonars)
-        if not roles.cameras and not roles.sonars:
-            raise refusal(bag, roles)
-        lanes = Lanes(codecs := min(thread_count(threads), MOST_CODECS))
-        stages = list(_stages(bag, roles, settings, lanes))
-        writer = stack.enter_context(write_bag(output, settings.storage, bag.is_compressed))
-        stack.callback(lanes.close)  # before the writer
-        origin = lanes.checking.submit(origin_of, source, settings)
-        for topic in bag.topics:
-            if topic.type.is_ros:
-                writer.declare(topic)
-        written = _write(writer, _batches(bag, stages, report), lanes, depth=2 * codecs + 2)
-        own = {topic.name for topic in bag.topics}
-        added = {name: number for name, number in written.items() if name not in own}
-        if not added:
-            raise refusal(bag, roles, "gave no results")
+    with open_recording(source, settings) as recording, ExitStack() as stack:
+        recording.packs_frames, codecs = True, min(thread_count(codecs), MOST_CODECS)
+        originals, records, total = recording.as_bag()
+        threads = _Threads(*map(ThreadPoolExecutor, (codecs, codecs, 1, 1, 1, 1, 1)))
+        stages = list(_stages(recording, own := {topic.name for topic in originals}, threads))
+        writer = stack.enter_context(write_bag(output, settings[STORAGE], recording.is_compressed))
+        for pool in reversed(threads):  # they end before the writer does
+            stack.callback(pool.shutdown, cancel_futures=True)
+        origin = threads.checking.submit(origin_of, source, settings)
+        for topic in originals:
+            writer.declare(topic)
+        written: Counter[str] = Counter()
+
+        def write(batch: Batch) -> int:
+            for item in batch:
+                for record in item.result() if isinstance(item, Future) else [item]:
+                    writer.add(record)
+                    written[record.topic.name] += 1
+            return sum(not isinstance(item, Future) for item in batch)
+
+        kept, batches = 0, _batches(recording, records, stages)
+        for done in in_order(
+            (threads.writing.submit(write, one) for one in batches), 2 * codecs + 2
+        ):
+            report(kept := kept + done, max(kept, total))
+        if not (added := {name: number for name, number in written.items() if name not in own}):
+            raise recording.refusal("gave no results")
         writer.set_custom_data(ORIGIN, origin.result())
-        return Outcome(
-            written.total() - sum(added.values()),
-            added,
-            roles.faults() + bag.problems(),
-            roles.sonars,
-        )
+        sonars = [one.inputs for one in recording.sonars]
+        return Outcome(kept, added, recording.problems(), sonars)
 
 
-def _stages(bag: Bag, roles: Roles, settings: Settings, lanes: Lanes) -> Iterator[Stage]:
-    taken = {without_transport(topic.name) for topic in bag.topics}
-    for topic in roles.cameras:
-        taken.add(output := _unused(enhanced_beside(topic), taken))
-        yield CameraLane(bag, topic, output, settings.enhancer(1), settings.jpeg_quality, lanes)
+def _stages(recording: Recording, names: set[str], threads: _Threads) -> Iterator[_Camera | _Sonar]:
+    taken = set(map(topics.without_transport, names))
+    for topic in (camera.inputs[topics.CAMERA] for camera in recording.cameras):
+        taken.add(output := _unused(topics.enhanced_beside(topic), taken))
+        yield _Camera(recording, topic, output, threads)
     leaves = tuple(name.removeprefix("sonar") for name in OUTPUT_TYPES)
     taken = {name.rpartition("/")[0] for name in taken if name.endswith(leaves)}
-    for sonar in roles.sonars:
-        namespace = next(iter(sonar.values())).rpartition("/sonar/")[0]
+    for inputs in (sonar.inputs for sonar in recording.sonars):
+        namespace = next(iter(inputs.values())).rpartition("/sonar/")[0]
         taken.add(prefix := _unused(f"{namespace}/sonar", taken))
-        yield SonarLane(bag, sonar, prefix, settings, lanes)
+        yield _Sonar(recording, inputs, prefix, threads)
 
 
 def _unused(name: str, taken: set[str]) -> str:
@@ -92,41 +177,21 @@ def _unused(name: str, taken: set[str]) -> str:
     return next(one for one in names if one not in taken)
 
 
-def _batches(bag: Bag, stages: Sequence[Stage], report: Report) -> Iterator[Batch]:
+def _batches(
+    recording: Recording, records: Iterable[Record], stages: Sequence[_Camera | _Sonar]
+) -> Iterator[Batch]:
     """The original messages, each followed by the promise of its results."""
-    takers = {topic: [one for one in stages if topic.name in one.inputs] for topic in bag.topics}
-    frames = {name for one in stages if isinstance(one, CameraLane) for name in one.inputs}
     batch: Batch = []
     size = 0
-    for done, record in enumerate(bag.records(), 1):
+    for record in records:
         batch.append(record)
         size += len(record.cdr)
-        if takers[record.topic]:
-            with bag.skipping(record.topic.name):
+        if takers := [stage for stage in stages if record.topic.name in stage.inputs]:
+            with recording.skipping(record.topic.name):
                 message = record.decoded()
-                batch += [stage.submit(message) for stage in takers[record.topic]]
-        if record.topic.name in frames or size > BATCH_BYTES or len(batch) > BATCH_MESSAGES:
+                batch += [stage.submit(message) for stage in takers]
+        is_frame = any(isinstance(stage, _Camera) for stage in takers)
+        if is_frame or size > BATCH_BYTES or len(batch) > BATCH_MESSAGES:
             yield batch
             batch, size = [], 0
-            report(done, bag.count)
     yield batch + [stage.finish() for stage in stages]
-
-
-def _write(writer: BagWriter, batches: Iterable[Batch], lanes: Lanes, depth: int) -> Counter[str]:
-    """Reading runs at most `depth` batches ahead of writing, which bounds the memory."""
-    written: Counter[str] = Counter()
-
-    def write(batch: Batch) -> None:
-        for item in batch:
-            for record in item.result() if isinstance(item, Future) else [item]:
-                writer.add(record)
-                written[record.topic.name] += 1
-
-    waiting: deque[Future[None]] = deque()
-    for batch in batches:
-        waiting.append(lanes.writing.submit(write, batch))
-        if len(waiting) > depth:
-            waiting.popleft().result()
-    for future in waiting:
-        future.result()
-    return written

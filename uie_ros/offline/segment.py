@@ -1,28 +1,28 @@
-"""`uie segment`: waterfall pictures and XTF files."""
+"""`uie segment`: a recording's side-scan, as labels, contacts and a mosaic."""
 
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros.errors import InputError
-from uie_ros.io.bags.files import refuse_bag
 from uie_ros.io.drafts import check_outputs
 from uie_ros.io.exports.tables import contact_table, write_contacts_csv, write_contacts_geojson
-from uie_ros.io.pictures import read_image, write_image
-from uie_ros.io.sonar_sources import is_xtf, sonar_files
+from uie_ros.io.formats import find_recordings, format_of, open_recording
+from uie_ros.io.pictures import list_images, write_image
+from uie_ros.io.recording import Line, NoStreamError, name_of
 from uie_ros.offline.batch import Report, for_each, unreported
-from uie_ros.sonar.contacts import Contact
+from uie_ros.parameters import Settings
+from uie_ros.pipeline.sonar import SonarStage
+from uie_ros.runtime.backends import Backend
 from uie_ros.sonar.maps.mosaic import Mosaic
 from uie_ros.sonar.maps.overlay import WholeWaterfall, overlay
-from uie_ros.sonar.navigation import Mounting
-from uie_ros.sonar.segmenter import Segmenter
 
 PICTURE_RESULTS = ("labels.png", "overlay.png", "contacts.csv")
-LINE_RESULTS = (*PICTURE_RESULTS, "contacts.geojson", "mosaic.tif", "mosaic_labels.tif")
+RESULTS = (*PICTURE_RESULTS, "contacts.geojson", "mosaic.tif", "mosaic_labels.tif")
 LARGEST_LINE = (10**6, 2**30)  # pings, which is libpng's limit, and samples
 
 Outputs = Callable[[str], Path]
@@ -30,85 +30,88 @@ logger = logging.getLogger(__name__)
 
 
 def segment_path(
-    segment: Segmenter,
     source: Path,
     folder: Path,
+    settings: Settings,
     *,
-    crs: str = "",
-    mounting: Mounting = Mounting(),  # noqa: B008
     overwrite: bool = False,
     report: Report = unreported,
-) -> tuple[int, int]:
-    """Write each file's results, and return the number of files and of contacts."""
-    refuse_bag(source)
-    files, found = sonar_files(source), []
+) -> tuple[int, int, Backend]:
+    """Returns how many lines and waterfalls were labelled, their contacts, and the backend."""
+    settings, files, found = settings.changed(kind="sonar"), list[Path](), list[int]()
+    for path in find_recordings(source, "sonar"):
+        files += list_images(path) if (own := format_of(path)) and own.gathers_files else [path]
     if folder.is_file():
         raise InputError(f"{folder} is a file: give a folder for the results")
     stems = Counter(path.stem.lower() for path in files)
+    names = {
+        path: path.stem if stems[path.stem.lower()] == 1 and path.is_file() else path.resolve().name
+        for path in files
+    }
 
-    def outputs(path: Path) -> Outputs:
-        name = path.stem if stems[path.stem.lower()] == 1 else path.name
+    def outputs(name: str) -> Outputs:
+        check_outputs((folder / f"{name}_{one}" for one in RESULTS), files, overwrite=overwrite)
         return lambda result: folder / f"{name}_{result}"
 
+    planned, stage = {name: outputs(name) for name in names.values()}, SonarStage(settings)
+
+    def results(path: Path) -> Iterator[int]:
+        with open_recording(path, settings) as recording:
+            for stream in (streams := recording.sonars):
+                name = names[path] + f"_{name_of(stream)}" * (len(streams) > 1)
+                if isinstance(stream, Line):
+                    own_report = report if len(files) == 1 else unreported
+                    yield _line(stage, stream, planned.get(name) or outputs(name), own_report)
+                    continue
+                for index, frame in stream.numbered():
+                    own = name if stream.length == 1 else f"{name}_{index + 1:06}"
+                    one = stage.examine(frame.picture)
+                    table = contact_table(one.contacts(), one.nadir)
+                    yield _write(planned.get(own) or outputs(own), one.samples, one.labels, table)
+
     def job(path: Path) -> None:
-        if is_xtf(path):
-            own_report = report if len(files) == 1 else unreported
-            found.append(_segment_line(segment, path, outputs(path), crs, mounting, own_report))
-            return
-        segmented = segment.examine(read_image(path))
-        contacts = segmented.contacts()
-        _write(outputs(path), segmented.samples, segmented.labels, segmented.nadir, contacts)
-        found.append(len(contacts))
+        try:
+            found.extend(list(results(path)))
+        except NoStreamError:
+            if len(files) == 1:
+                raise
+            logger.warning("%s is left out: it has no usable sonar", path)
 
-    planned = (
-        outputs(path)(result)
-        for path in files
-        for result in (LINE_RESULTS if is_xtf(path) else PICTURE_RESULTS)
-    )
-    check_outputs(planned, files, overwrite=overwrite)
     for_each(files, job, report)
-    return len(files), sum(found)
+    if not found:
+        raise InputError(f"{source} holds no side-scan")
+    return len(found), sum(found), stage.segmenter.backend
 
 
-def _segment_line(
-    segment: Segmenter, path: Path, outputs: Outputs, crs: str, mounting: Mounting, report: Report
-) -> int:
+def _line(stage: SonarStage, line: Line, outputs: Outputs, report: Report) -> int:
     from uie_ros.io.exports.geotiff import write_mosaic, write_mosaic_labels
-    from uie_ros.io.xtf import XtfReader
 
-    reader = XtfReader(path, crs, mounting)
-    if reader.length > LARGEST_LINE[0] or reader.size > LARGEST_LINE[1]:
-        raise InputError(f"{path} has over a million pings or 2^30 samples: split it")
+    if line.length > LARGEST_LINE[0] or line.samples > LARGEST_LINE[1]:
+        raise InputError(f"{line.name} has over a million pings or 2^30 samples: split it")
     waterfall, mosaic, contacts, done = WholeWaterfall(), Mosaic(), [], 0
-    for findings in segment.line().run(reader):
+    for findings in stage.new_line().run(line.read()):
         waterfall.add(findings.pings)
         mosaic.add(findings.pings)
         contacts += findings.contacts
-        report(done := done + len(findings.pings), reader.length)
+        report(done := done + len(findings.pings), max(done, line.length))
     grey, labels, nadir = waterfall.pictures()
-    _write(outputs, grey, labels, nadir, contacts)
-    write_contacts_geojson(outputs("contacts.geojson"), contact_table(contacts, nadir))
+    _write(outputs, grey, labels, table := contact_table(contacts, nadir))
+    write_contacts_geojson(outputs("contacts.geojson"), table)
     for name, write in (("mosaic.tif", write_mosaic), ("mosaic_labels.tif", write_mosaic_labels)):
         if mosaic.tiles:
             write(outputs(name), mosaic)
         else:
             outputs(name).unlink(missing_ok=True)  # an earlier run's would pass for this one's
     if not mosaic.tiles:
-        logger.warning("%s lacks positions, headings, ranges or a bottom: no mosaic", path)
+        logger.warning("%s lacks positions, headings, ranges or a bottom: no mosaic", line.name)
     elif not mosaic.crs:
-        logger.warning(
-            "%s is in a projection that it does not name: give --crs for latitudes", path
-        )
+        advice = "if they are in a projection, give --crs for latitudes"
+        logger.warning("%s has positions in metres: %s", line.name, advice)
     return len(contacts)
 
 
-def _write(
-    outputs: Outputs,
-    samples: NDArray[np.generic],
-    labels: NDArray[np.uint8],
-    nadir: int | None,
-    contacts: list[Contact],
-) -> None:
+def _write(outputs: Outputs, samples: NDArray[Any], labels: NDArray[Any], table: list[Any]) -> int:
     write_image(outputs("labels.png"), labels)
     write_image(outputs("overlay.png"), overlay(samples, labels))
-    write_contacts_csv(outputs("contacts.csv"), contact_table(contacts, nadir))
+    write_contacts_csv(outputs("contacts.csv"), table)
+    return len(table)

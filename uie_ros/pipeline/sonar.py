@@ -1,9 +1,10 @@
-"""The sonar's messages in, and the fields of its results out. The node and bags both use it."""
+"""The sonar stage: side-scan in, and labels, pictures and contacts out."""
 
 import math
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -12,15 +13,14 @@ from uie_ros.messages import topics
 from uie_ros.messages.contacts import ContactMessages
 from uie_ros.messages.feed import PingFeed
 from uie_ros.messages.images import echoes_of, image_fields
-from uie_ros.messages.navigation import Navigation
+from uie_ros.parameters import Settings
 from uie_ros.sonar.contacts import Contact
 from uie_ros.sonar.maps.overlay import RollingWaterfall, displayed, overlay
-from uie_ros.sonar.navigation import Mounting
 from uie_ros.sonar.segmenter import Segmenter
-from uie_ros.sonar.stream import LONGEST_GAP_S, Findings
+from uie_ros.sonar.stream import LONGEST_GAP_S, Findings, SurveyLine
 
 OUTPUT_TYPES = {
-    **dict.fromkeys((topics.LABELS, topics.WATERFALL, topics.OVERLAY), "sensor_msgs/msg/Image"),
+    **dict.fromkeys((topics.LABELS, topics.WATERFALL, topics.OVERLAY), topics.IMAGE),
     topics.CONTACTS: "sensor_msgs/msg/PointCloud2",
     topics.MARKERS: "visualization_msgs/msg/MarkerArray",
 }
@@ -37,27 +37,32 @@ class Output(NamedTuple):
     fields: dict[str, Any]
 
 
-@dataclass(frozen=True)
-class SonarOptions:
-    range_m: float = parameters.RANGE_M.default
-    resent: bool = parameters.RESENT.default
-    axes: str = parameters.AXES.default
-    mounting: Mounting = Mounting()  # noqa: RUF009
-
-
 class SonarStage:
-    """`is_wanted` says whether a picture topic is worth drawing. `now_s` is any steady clock."""
+    """It `take`s messages as they come, and gives the fields of its results. What a file holds
+    whole goes to `examine` or a `new_line`.
+
+    `is_wanted` says whether a picture topic is worth drawing. `now_s` is any steady clock.
+    """
 
     def __init__(
         self,
-        segment: Segmenter,
-        options: SonarOptions = SonarOptions(),
+        settings: Settings,
         is_wanted: Callable[[str], bool] = lambda topic: True,
+        *,
+        picture_every: int = PICTURE_EVERY,
+        wait: bool = True,
     ) -> None:
-        self._segment, self._resent, self._is_wanted = segment, options.resent, is_wanted
-        self.navigation = Navigation(options.axes, options.mounting)
-        self._feed = PingFeed(self.navigation, segment.layout, options.range_m, options.resent)
-        self._line = segment.line(self.navigation.locate, self.navigation.is_awaited)
+        self._settings, self._is_wanted, self._picture_every = settings, is_wanted, picture_every
+        self.segmenter = Segmenter(
+            settings[parameters.METHOD],
+            settings[parameters.SONAR_MODEL],
+            settings[parameters.BACKEND],
+            settings[parameters.LAYOUT],
+            scale=settings[parameters.SCALE],
+            threads=settings[parameters.THREADS],
+            wait=wait,
+        )
+        self.examine, self.new_line = self.segmenter.examine, self.segmenter.line
         self._rolling, self._contacts = RollingWaterfall(), ContactMessages()
         self._ids, self._undrawn = count(1), 0
         self._header: Any = None
@@ -66,22 +71,25 @@ class SonarStage:
         self._heard_s, self._pause_s, self._is_open = math.inf, 0.0, False
         self._is_flushed = False
 
-    def is_waterfall(self, topic: str) -> bool:
-        """Whether each message on the topic is a picture that stands alone."""
-        return topic == topics.SONAR and not self._resent
+    @cached_property
+    def feed(self) -> PingFeed:
+        return PingFeed(self._settings)
+
+    @cached_property
+    def _line(self) -> SurveyLine:
+        return self.new_line(self.feed.navigation.locate, self.feed.navigation.is_awaited)
 
     def take(self, topic: str, message: Any, now_s: float) -> list[Output]:
         """`topic` is one of `topics.SONAR_INPUTS` or `topics.NAVIGATION`."""
-        if topic in topics.NAVIGATION:
-            self.navigation.take(topic, message)
-            return []
-        if self.is_waterfall(topic):
+        if topic == topics.SONAR and not self._settings[parameters.RESENT]:
             return list(self._of_picture(message))
-        pings = self._feed.take(topic, message, now_s)
+        pings = self.feed.take(topic, message, now_s)
+        if topic in topics.NAVIGATION:
+            return []
         self._pause_s = max(min(now_s - self._heard_s, 5), 0.8 * self._pause_s)
         self._heard_s, self._is_open, self._is_flushed = now_s, True, False
         self._arrivals += [now_s] * len(pings)
-        return self._of_findings(self._line.push(pings), PICTURE_EVERY)
+        return self._of_findings(self._line.push(pings), self._picture_every)
 
     def is_due(self, now_s: float) -> bool:
         """Whether `tick` may have something to give."""
@@ -107,13 +115,13 @@ class SonarStage:
 
     def _of_picture(self, message: Any) -> Iterator[Output]:
         self._header = message.header
-        segmented = self._segment.examine(echoes_of(message))
+        segmented = self.examine(echoes_of(message))
         yield self._image(topics.LABELS, segmented.labels)
         yield from self._pictures(lambda: (displayed(segmented.samples), segmented.labels))
         yield from self._of_contacts(segmented.contacts())
 
     def _drained(self, end: Callable[[], Findings]) -> list[Output]:
-        found = self._line.push(self._feed.release())
+        found = self._line.push(self.feed.release())
         found += end()
         return self._of_findings(found, 1)
 

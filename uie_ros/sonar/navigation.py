@@ -2,13 +2,15 @@
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from uie_ros.errors import InputError
 
 GEOGRAPHIC = "WGS84"
 LONGEST_FIX_GAP_S = 15.0  # between fixes: acoustic positioning is slow
@@ -67,6 +69,17 @@ class Mounting:
 def beam_footprint(pose: Pose, altitude_m: float, starboard_m: float) -> NDArray[np.float64]:
     """East and north from the transducer to the seabed. Pitch tilts the beam fore or aft."""
     return pose.offset(altitude_m * math.sin(pose.pitch_rad), starboard_m)
+
+
+def unprojecting(crs: str) -> Callable[[Any, Any], tuple[Any, Any]]:
+    """From east and north in this projection to longitude and latitude."""
+    from pyproj import Transformer
+    from pyproj.exceptions import ProjError
+
+    try:
+        return Transformer.from_crs(crs, 4326, always_xy=True).transform
+    except ProjError:
+        raise InputError(f"'{crs}' is not a coordinate system: give one like EPSG:32619") from None
 
 
 @cache

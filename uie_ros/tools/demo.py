@@ -1,7 +1,6 @@
 """`uie demo`: recordings played through the real nodes, on this machine only."""
 
 import logging
-import tempfile
 import time
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Sequence
@@ -18,14 +17,14 @@ from sensor_msgs.msg import Image
 
 from uie_ros.codecs.pixels import as_rgb
 from uie_ros.errors import InputError, UieError
-from uie_ros.io.bags.files import is_bag
-from uie_ros.io.drafts import check_outputs
-from uie_ros.io.recordings import Recording, kind_of
-from uie_ros.io.sonar_sources import is_xtf
+from uie_ros.io.drafts import check_outputs, scratch_folder
+from uie_ros.io.formats import each_recording
 from uie_ros.messages import topics
-from uie_ros.messages.images import picture_of, seconds_of
+from uie_ros.messages.images import echoes_of, seconds_of
 from uie_ros.offline.batch import Report, unreported
+from uie_ros.parameters import BACKEND, Settings
 from uie_ros.simulation.dive import write_dive
+from uie_ros.sonar.maps.overlay import displayed
 from uie_ros.tools.before_after import Picture, as_last_picture, as_sheet, as_video
 from uie_ros.tools.processes import NodeProcess, isolated_node, node_process
 
@@ -105,25 +104,28 @@ class Watch:
         if self._counts_pairs:
             self._count()
         before, after = (message, partner) if topic == self._before else (partner, message)
-        self._show(stamp, as_rgb(picture_of(before)), as_rgb(picture_of(after)))
+        shown = displayed(echoes_of(before)) if self._before == topics.SONAR else echoes_of(before)
+        self._show(stamp, as_rgb(shown), as_rgb(echoes_of(after)))
 
 
 def run_demo(
-    files: Sequence[Path], kind: str, folder: Path, backend: str, report: Report = unreported
+    files: Sequence[Path], folder: Path, settings: Settings, report: Report = unreported
 ) -> list[Outcome]:
     """Play `files`, or a generated dive if there are none, and write the results to `folder`."""
-    with tempfile.TemporaryDirectory(prefix="uie_demo") as name, ExitStack() as running:
-        scratch = Path(name)
+    with scratch_folder() as scratch, ExitStack() as running:
         if not files:
             logger.info("generating a dive")
-            files, kind = write_dive(scratch), "auto"
+            files, settings = write_dive(scratch), settings.changed(kind="auto")
         sources: dict[str, list[Path]] = {}
         lengths: Counter[str] = Counter()
         inputs: list[Path] = []
-        for file in files:
-            for stage_name, length in _lengths(file, kind, inputs).items():
-                sources.setdefault(stage_name, []).append(file)
-                lengths[stage_name] += length
+        for recording in (one for file in files for one in each_recording(file, settings)):
+            sonar = "pings" if recording.lines or recording.has_topics else "sonar"
+            for kind, streams in (("camera", recording.cameras), (sonar, recording.sonars)):
+                if streams:
+                    sources.setdefault(kind, []).append(recording.path)
+                    lengths[kind] += streams[0].length
+                    inputs += getattr(streams[0], "files", None) or [recording.path]
         if {"pings", "sonar"} <= sources.keys():
             raise InputError("give recordings of pings or waterfall pictures, not both")
         outputs = {kind: folder / f"before_after_{STAGES[kind].file}" for kind in sources}
@@ -139,39 +141,24 @@ def run_demo(
             watches[kind] = Watch(node, stage.before, stage.after, show)
             if kind == "pings":
                 watches[kind].count_rows(node, topics.LABELS, length)
-            worker = node_process(stage.node, {"backend": backend}, scratch)
+            worker = node_process(stage.node, {"backend": settings[BACKEND]}, scratch)
             workers.append(running.enter_context(worker))
         _spin_until(node, workers, lambda: len(health) == len(workers))
 
         replays = []
         for kind, paths in sources.items():
             names = [str(path.absolute()) for path in paths]
-            settings = {"source": names, "kind": kind, "still_hz": STAGES[kind].still_hz}
-            settings["subscribers"] = 2  # the node, and the watch on it
-            if kind == "pings":
-                settings = {"source": names, "kind": "sonar"}
-            replay = node_process(
-                "replay_node", settings, scratch, ["-r", f"__node:={kind}_replay"]
-            )
+            told: dict[str, Any] = {
+                "source": names,
+                "kind": "camera" if kind == "camera" else "sonar",
+            }
+            if kind != "pings":  # its subscribers are the node, and the watch on it
+                told |= {"still_hz": STAGES[kind].still_hz, "subscribers": 2}
+            replay = node_process("replay_node", told, scratch, ["-r", f"__node:={kind}_replay"])
             replays.append(running.enter_context(replay))
         finished = _finished(replays, list(watches.values()), lengths.total(), report)
         _spin_until(node, workers, finished)
         return [_outcome(kind, outputs[kind], watches[kind], health) for kind in sources]
-
-
-def _lengths(file: Path, kind: str, inputs: list[Path]) -> dict[str, int]:
-    """The frames or pings that a file holds for each stage. `inputs` takes the files it reads."""
-    if is_xtf(file):
-        from uie_ros.io.xtf import XtfReader
-
-        return {"pings": XtfReader(file).length}
-    if is_bag(file):
-        from uie_ros.io.bags.playlist import bag_lengths
-
-        return bag_lengths(file, kind)
-    recording = Recording([file], 1)
-    inputs += recording.files
-    return {kind_of(file) if kind == "auto" else kind: recording.length}
 
 
 def _follow_diagnostics(node: Node) -> dict[str, dict[str, str]]:

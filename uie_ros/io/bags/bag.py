@@ -1,65 +1,32 @@
 """A recording of any kind, read as a ROS 2 bag's topics and messages."""
 
 import heapq
-import logging
 import re
 import threading
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import chain, filterfalse
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from uie_ros.codecs.pixels import SteadyRgb, as_rgb
+from uie_ros.codecs.pixels import SteadyRgb
 from uie_ros.errors import InputError
 from uie_ros.io.bags import mcap, ros1, sqlite
 from uie_ros.io.bags.files import read_metadata, storage_files
 from uie_ros.io.bags.storage import Storage
 from uie_ros.io.bags.unpacking import ZSTD_MAGIC, unpack_file, unpack_message
 from uie_ros.io.drafts import scratch_folder
-from uie_ros.messages.definitions import Bytes, MessageType, standard_types
-from uie_ros.messages.frames import VIDEO_TYPES, Frame, VideoDecoder, is_video_packet
-from uie_ros.messages.images import picture_of
+from uie_ros.messages.definitions import MessageType, Record, Topic
+from uie_ros.messages.frames import FrameDecoder
+from uie_ros.messages.images import Frame, Message
+from uie_ros.messages.topics import holds_pictures
 
-PICTURE_TYPES = ("Image", "FFMPEGPacket", "CompressedVideo")
 STORAGES = {
     ros1.MAGIC: ros1.Ros1Storage,
     mcap.MAGIC: mcap.McapStorage,
     sqlite.MAGIC: sqlite.SqliteStorage,
 }
-IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
-
-logger = logging.getLogger(__name__)
-
-
-@dataclass(eq=False)
-class Topic:
-    name: str
-    type: MessageType
-    qos: str
-    count: int = 0
-    is_stray: bool = False  # a topic of another type has its name
-
-
-class Record(NamedTuple):
-    topic: Topic
-    time_ns: int  # when it was recorded
-    cdr: Bytes
-
-    def decoded(self) -> "Message":
-        kind = self.topic.type
-        if self.topic.is_stray:
-            raise InputError(f"a {kind.name} is not of the topic's usual type")
-        return Message(self.topic.name, kind.name, self.time_ns, kind.decode(self.cdr))
-
-
-class Message(NamedTuple):
-    topic: str
-    type_name: str
-    time_ns: int
-    content: Any  # its fields, by name
 
 
 class Bag:
@@ -67,6 +34,8 @@ class Bag:
 
     def __init__(self, path: Path, folders: Sequence[Path] = ()) -> None:
         self.path = path
+        for folder in filterfalse(Path.is_dir, folders):
+            raise InputError(f"{folder} is not a folder of .msg files: check the path")
         files, self._notes = storage_files(path)
         self._scratch = ExitStack()
         self._skipped: dict[tuple[str, str], tuple[int, str]] = {}
@@ -195,7 +164,7 @@ class Bag:
 
 def _mark_strays(topics: list[Topic]) -> None:
     """Of the types under one name, only pictures are decoded, or else the commonest."""
-    pictures = {one for one in topics if one.count and one.type.name.endswith(PICTURE_TYPES)}
+    pictures = {one for one in topics if one.count and holds_pictures(one.type.name)}
     ranked = sorted(topics, key=lambda one: (one in pictures, one.count))
     usual = {one.name: one for one in ranked}
     for topic in topics:
@@ -207,34 +176,10 @@ def _start_of(file: Path) -> bytes:
         return opened.read(16)
 
 
-@contextmanager
-def open_bag(path: Path, folders: Sequence[Path] = ()) -> Iterator[Bag]:
-    """A bag whose problems are logged at the end."""
-    with closing(Bag(path, folders)) as bag:
-        yield bag
-        for problem in bag.problems():
-            logger.warning("%s: %s", path, problem)
-
-
-def holds_pictures(type_name: str) -> bool:
-    return type_name in (IMAGE, COMPRESSED_IMAGE) or type_name.endswith(VIDEO_TYPES)
-
-
-def video_decoder(bag: Bag, topic: str) -> VideoDecoder:
-    return VideoDecoder(partial(bag.skip, topic), standard_types().types["std_msgs/msg/Header"])
-
-
-def still_frame(message: Message, convert: Callable[[Any], Any] = as_rgb) -> Frame:
-    return Frame(message.time_ns, message.content.header, convert(picture_of(message.content)))
-
-
 def camera_frames(bag: Bag, topic: str) -> Iterator[Frame]:
-    """A message that gives no frame is skipped and counted."""
-    video, convert = video_decoder(bag, topic), SteadyRgb()
-    for message in bag.messages([topic]):
-        if is_video_packet(message.content):
-            yield from video(message.content, message.time_ns)
-        else:
-            with bag.skipping(topic):
-                yield still_frame(message, convert)
-    yield from video.flush()
+    """As 8-bit RGB. A message that gives no frame is skipped and counted."""
+    decode, as_rgb = FrameDecoder(partial(bag.skip, topic)), SteadyRgb()
+    for message in chain(bag.messages([topic]), [None]):
+        with bag.skipping(topic):
+            frames = decode(message.content, message.time_ns) if message else decode.flush()
+            yield from (frame._replace(picture=as_rgb(frame.picture)) for frame in frames)

@@ -1,6 +1,5 @@
 """Which files make up a bag. Names and metadata are often wrong or missing, so content decides."""
 
-import logging
 import re
 from pathlib import Path
 from typing import Any
@@ -12,8 +11,6 @@ from uie_ros.io.pictures import is_image, natural_order
 
 METADATA = "metadata.yaml"
 STORAGE_NAME = re.compile(r"([^.].*?)(_\d+)?\.(db3|mcap|bag)(\.zstd|\.active)?", re.IGNORECASE)
-
-logger = logging.getLogger(__name__)
 
 
 def is_bag(path: Path) -> bool:
@@ -30,29 +27,8 @@ def is_bag(path: Path) -> bool:
     return len(names) == 1 and not any(one.is_dir() or is_image(one) for one in path.iterdir())
 
 
-def refuse_bag(path: Path) -> None:
-    """For the commands that take plain files."""
-    if is_bag(path):
-        raise InputError(f"{path} is a bag: use `uie process`")
-
-
-def find_bags(path: Path) -> list[Path]:
-    """The bag itself, or the bags in a folder."""
-    if not path.is_dir() or is_bag(path):
-        return [path.parent if path.name == METADATA else path]
-    found = [one for one in path.iterdir() if one.name[0] != "." and is_bag(one)]
-    for folder in sorted(set(path.glob("[!.]*/")) - set(found)):
-        if any(map(is_bag, folder.glob("[!.]*"))):
-            logger.warning("the bags in %s are left out: give that folder too", folder)
-    if not found:
-        raise InputError(f"{path} holds no bag: give a .bag, .mcap or .db3 file, or its folder")
-    return sorted(found, key=natural_order)
-
-
 def storage_files(path: Path) -> tuple[list[Path], list[str]]:
     """A bag's parts, and what is amiss with them."""
-    if not path.exists():
-        raise InputError(f"{path} does not exist: check the path")
     if not path.is_dir():
         return storage_files(path.parent) if path.name == METADATA else ([path], [])
     # Playing a compressed bag leaves each part beside its archive. The plain one wins.

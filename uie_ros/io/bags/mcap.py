@@ -12,8 +12,7 @@ from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
 from mcap.reader import SeekingReader
 
-from uie_ros.io.bags.ros1 import LATCHED
-from uie_ros.io.bags.storage import DAMAGE, Block, Entry, Storage, read_at
+from uie_ros.io.bags.storage import DAMAGE, LATCHED, Block, Entry, Storage, read_at
 from uie_ros.messages.definitions import Channel
 
 MAGIC = b"\x89MCAP0\r\n"

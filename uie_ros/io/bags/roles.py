@@ -8,11 +8,12 @@ from types import SimpleNamespace
 from typing import Any
 
 from uie_ros.errors import InputError
-from uie_ros.io.bags.bag import IMAGE, Bag, Topic, camera_frames, holds_pictures
+from uie_ros.io.bags.bag import Bag, camera_frames
 from uie_ros.messages import topics
-from uie_ros.messages.definitions import standard_types
+from uie_ros.messages.definitions import Topic, standard_types
 from uie_ros.messages.images import echoes_of
 from uie_ros.messages.pings import holds_pings, is_picture, traces_of
+from uie_ros.messages.topics import IMAGE, RANGE_TYPE, holds_pictures, without_transport
 
 SONAR_NAME = re.compile(r"sonar|side_?scan|waterfall|(?<![a-z])sss(?![a-z])", re.IGNORECASE)
 
@@ -33,12 +34,10 @@ SIDE_NAMES = {
     topics.STARBOARD: re.compile(r"(?<![a-z])(starboard|stbd|strb|right)(?![a-z])", re.IGNORECASE),
 }
 INPUTS = {name.rpartition("/")[2]: name for name in (*topics.SONAR_INPUTS, *topics.NAVIGATION)}
-NAVIGATION_TYPES = {
-    "nav_msgs/msg/Odometry": topics.ODOMETRY,
-    "sensor_msgs/msg/NavSatFix": topics.FIX,
-    "sensor_msgs/msg/Imu": topics.IMU,
-}
-RANGE_TYPE, NUMBER_TYPES = "sensor_msgs/msg/Range", ("std_msgs/msg/Float32", "std_msgs/msg/Float64")
+
+
+NAVIGATION_OF = {type_name: name for name, type_name in topics.NAVIGATION_TYPES.items()}
+NUMBER_TYPES = ("std_msgs/msg/Float32", "std_msgs/msg/Float64")
 LOOKED_AT = 16  # pings, to see which sides a topic carries
 
 
@@ -46,11 +45,21 @@ LOOKED_AT = 16  # pings, to see which sides a topic carries
 class Roles:
     cameras: list[str] = field(default_factory=list)
     sonars: list[Sonar] = field(default_factory=list)  # pings first, then each topic of pictures
+    navigation: Sonar = field(default_factory=dict)
     passed_over: dict[str, str] = field(default_factory=dict)  # and why
     unreadable: list[str] = field(default_factory=list)  # of those, the ones that look like input
 
     def faults(self) -> list[str]:
         return [f"{name} is not used: {self.passed_over[name]}" for name in self.unreadable]
+
+    def explaining(self, bag: Bag, fault: str) -> str:
+        """With all that the bag holds, and why each candidate will not do."""
+        lines = ["; ".join([f"{bag.path} {fault}", *bag.problems()])]
+        for topic in sorted(bag.topics, key=lambda one: one.name not in self.passed_over):
+            why = f": {self.passed_over[topic.name]}" if topic.name in self.passed_over else ""
+            count = f"{topic.count} message{'s' * (topic.count != 1)}"
+            lines.append(f"  {topic.name} ({topic.type.name}, {count}){why}")
+        return "\n".join(lines)
 
 
 def find_roles(bag: Bag, cameras: Sequence[str] = (), sonars: Sequence[str] = ()) -> Roles:
@@ -86,10 +95,10 @@ def find_roles(bag: Bag, cameras: Sequence[str] = (), sonars: Sequence[str] = ()
             roles.unreadable.append(topic.name)
     for kind, names in named.items():
         for name in set(names) - set(taken):
-            raise refusal(bag, roles, f"has no usable {kind} input on {name}")
+            raise InputError(roles.explaining(bag, f"has no usable {kind} input on {name}"))
     roles.sonars[:0] = [pings] if pings else []
-    navigation = (navigation_of(bag) if roles.sonars else {}) | navigation
-    roles.sonars = [sonar | navigation for sonar in roles.sonars]
+    roles.navigation = navigation_of(bag) | navigation
+    roles.sonars = [sonar | roles.navigation for sonar in roles.sonars]
     bag.take_skips()  # they will be met again
     return roles
 
@@ -102,34 +111,8 @@ def _merit(bag: Bag, topic: Topic) -> tuple[bool, float]:
     is_grey = False
     if len(forms) > 1 and holds_pictures(topic.type.name):
         frame = next(camera_frames(bag, topic.name), None)
-        is_grey = frame is None or bool((frame.rgb == frame.rgb[..., :1]).all())
+        is_grey = frame is None or bool((frame.picture == frame.picture[..., :1]).all())
     return not is_grey, topic.count * (RAW_WORTH if topic.type.name == IMAGE else 1)
-
-
-def without_transport(topic: str) -> str:
-    return topics.TRANSPORT.sub("", topic) or topic
-
-
-def of_kind(bag: Bag, roles: Roles, kind: str) -> tuple[list[str], list[Sonar]]:
-    """The cameras and sonars, or those of one kind. An error if that leaves none."""
-    cameras = roles.cameras if kind != SONAR else []
-    sonars = roles.sonars if kind != CAMERA else []
-    if not cameras and not sonars:
-        wanted = "camera or sonar" if kind == "auto" else kind
-        raise refusal(bag, roles, f"has no usable {wanted} topic")
-    return cameras, sonars
-
-
-def refusal(
-    bag: Bag, roles: Roles, fault: str = "has no usable camera or sonar topic"
-) -> InputError:
-    """With all that the bag holds, and why each candidate will not do."""
-    lines = ["; ".join([f"{bag.path} {fault}", *bag.problems()])]
-    for topic in sorted(bag.topics, key=lambda one: one.name not in roles.passed_over):
-        why = f": {roles.passed_over[topic.name]}" if topic.name in roles.passed_over else ""
-        count = f"{topic.count} message{'s' * (topic.count != 1)}"
-        lines.append(f"  {topic.name} ({topic.type.name}, {count}){why}")
-    return InputError("\n".join(lines))
 
 
 def _input_and_topic(bag: Bag, text: str) -> tuple[str, str]:
@@ -145,7 +128,7 @@ def _spelled(bag: Bag, name: str) -> str:
     for topic in sorted(bag.topics, key=lambda one: not one.count):
         if name in (topic.name, without_transport(topic.name)):
             return topic.name
-    raise refusal(bag, Roles(), f"has no topic {name}")
+    raise InputError(Roles().explaining(bag, f"has no topic {name}"))
 
 
 def _guess(bag: Bag, topic: Topic, taken: list[str]) -> str:
@@ -254,7 +237,7 @@ def _kind_of(bag: Bag, topic: Topic) -> str:
         type_name in NUMBER_TYPES and name.endswith(("/altitude", "/altimeter"))
     ):
         return topics.ALTITUDE
-    kind = NAVIGATION_TYPES.get(type_name, "")
+    kind = NAVIGATION_OF.get(type_name, "")
     if kind == topics.IMU or "dvl" in type_name.lower():
         for message in islice(bag.messages([topic.name]), 1):
             if kind:  # a raw IMU beside a filtered one gives no heading

@@ -3,21 +3,34 @@
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
-from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
-from rosbags.convert.converter import LATCH
-from rosbags.rosbag1.reader import Header, RecordType
-from rosbags.rosbag2.metadata import dump_qos_v8
-
 from uie_ros.errors import InputError
-from uie_ros.io.bags.storage import BLOCK_BYTES, DAMAGE, Block, Entry, Storage, read_at
-from uie_ros.messages.definitions import Channel
+from uie_ros.io.bags.storage import BLOCK_BYTES, DAMAGE, LATCHED, Block, Entry, Storage, read_at
+from uie_ros.messages.definitions import Bytes, Channel
 
 MAGIC = b"#ROSBAG V2.0\n"
 LENGTH = struct.Struct("<I")
-LATCHED = dump_qos_v8(LATCH)
+MESSAGE, CHUNK, CONNECTION = 2, 5, 7  # a record's `op`
+
+
+class Header(dict[str, bytes]):
+    """A record's fields, which are stored as name=value."""
+
+    def __init__(self, data: Bytes = b"") -> None:
+        at = 0
+        while at < len(data):
+            end = at + LENGTH.size + LENGTH.unpack_from(data, at)[0]
+            name, value = bytes(data[at + LENGTH.size : end]).split(b"=", 1)
+            self[name.decode()], at = value, end
+
+    def number(self, name: str) -> int:
+        return int.from_bytes(self[name], "little")
+
+    def time_ns(self, name: str) -> int:
+        seconds, nanoseconds = struct.unpack("<II", self[name])
+        return seconds * 10**9 + nanoseconds
 
 
 class Ros1Storage(Storage):
@@ -37,19 +50,19 @@ class Ros1Storage(Storage):
 
     def _take_index(self, file: BinaryIO, header: Header) -> None:
         """It is written last, so a bag that has all of it is whole."""
-        at = header.get_uint64("index_pos")
+        at = header.number("index_pos")
         if not 0 < at <= self.size:
             raise EOFError
         chunks = []
         for fields, body in _records(read_at(file, at, self.size - at)):
-            if fields.get_uint8("op") == RecordType.CONNECTION:
+            if fields.number("op") == CONNECTION:
                 self._note(fields, body)
             elif counts := dict(struct.iter_unpack("<II", body)):
-                times = (fields.get_time("start_time"), fields.get_time("end_time"))
-                chunks.append((fields.get_uint64("chunk_pos"), *times, counts))
+                times = (fields.time_ns("start_time"), fields.time_ns("end_time"))
+                chunks.append((fields.number("chunk_pos"), *times, counts))
             else:
-                chunks.append((fields.get_uint64("chunk_pos"), self.start_ns, 0, {}))
-        if len(chunks) != header.get_uint32("chunk_count"):
+                chunks.append((fields.number("chunk_pos"), self.start_ns, 0, {}))
+        if len(chunks) != header.number("chunk_count"):
             raise EOFError
         for first, start_ns, end_ns, counts in sorted(chunks, key=lambda one: -one[0]):
             self.blocks.append(Block(start_ns, first, at - first, tuple(counts)))
@@ -74,33 +87,33 @@ class Ros1Storage(Storage):
 
     def _entries(self, data: memoryview, in_chunk: bool = False) -> Iterator[Entry]:
         for fields, body in _records(data):
-            kind = fields.get_uint8("op")
-            if kind == RecordType.MSGDATA:
-                yield Entry(fields.get_time("time"), fields.get_uint32("conn"), body)
-            elif kind == RecordType.CHUNK and not in_chunk:
-                compression, size = fields.get_string("compression"), fields.get_uint32("size")
+            kind = fields.number("op")
+            if kind == MESSAGE:
+                yield Entry(fields.time_ns("time"), fields.number("conn"), body)
+            elif kind == CHUNK and not in_chunk:
+                compression, size = fields["compression"].decode(), fields.number("size")
                 yield from self._entries(self.unpacked(compression, body, size), True)
                 return
-            elif kind == RecordType.CONNECTION:
+            elif kind == CONNECTION:
                 self._note(fields, body)
 
     def _note(self, fields: Header, body: memoryview) -> None:
-        about = Header.read(BytesIO(LENGTH.pack(len(body)) + body))
+        about = Header(body)
         found = Channel(
-            fields.get_string("topic"),
-            about.get_string("type"),
+            fields["topic"].decode(),
+            about["type"].decode(),
             "ros1",
             about["message_definition"].decode(errors="replace"),
             qos=LATCHED if about.get("latching") == b"1" else "",
         )
-        self.channels.setdefault(fields.get_uint32("conn"), found)
+        self.channels.setdefault(fields.number("conn"), found)
 
 
 def _header_at(file: BinaryIO, at: int) -> Header:
-    if LENGTH.unpack(read_at(file, at, LENGTH.size))[0] > BLOCK_BYTES:
+    (length,) = LENGTH.unpack(read_at(file, at, LENGTH.size))
+    if length > BLOCK_BYTES or len(data := file.read(length)) < length:
         raise EOFError
-    file.seek(at)
-    return Header.read(file)
+    return Header(data)
 
 
 def _records(data: memoryview) -> Iterator[tuple[Header, memoryview]]:
@@ -108,11 +121,11 @@ def _records(data: memoryview) -> Iterator[tuple[Header, memoryview]]:
     at = 0
     while at < len(data):
         end = at + LENGTH.size + LENGTH.unpack_from(data, at)[0]
-        fields = Header.read(BytesIO(data[at:end]))
+        fields = Header(data[at + LENGTH.size : end])
         (length,) = LENGTH.unpack_from(data, end)
         first = end + LENGTH.size
         at = len(data) if _is_open_chunk(fields, length) else first + length
-        if at > len(data) and fields.get_uint8("op") != RecordType.CHUNK:
+        if at > len(data) and fields.number("op") != CHUNK:
             return
         yield fields, data[first:at]
 

@@ -16,7 +16,6 @@ from typing import BinaryIO, NamedTuple
 
 import zstandard
 from mcap.exceptions import McapError
-from rosbags.rosbag1 import ReaderError
 
 from uie_ros.errors import InputError
 from uie_ros.io.bags.unpacking import TooLargeError, unpack
@@ -25,6 +24,13 @@ from uie_ros.messages.definitions import Bytes, Channel
 BLOCK_BYTES = 2**20
 LAST_NS = 2**63 - 1  # that a ROS 2 bag can hold
 MOST_HELD_BYTES = 2**29  # past this, time order gives way: one sensor's clock may be hours off
+FOR_EVER = "{sec: 2147483647, nsec: 4294967295}"
+# ROS 1's latching as ROS 2's QoS: reliable and transient-local.
+LATCHED = (
+    f"- {{history: 3, depth: 0, reliability: 1, durability: 1, deadline: {FOR_EVER}, "
+    f"lifespan: {FOR_EVER}, liveliness_lease_duration: {FOR_EVER}, "
+    "liveliness: 1, avoid_ros_namespace_conventions: false}"
+)
 # What the parsers and unpackers raise on bytes that make no sense.
 DAMAGE = (
     ValueError,
@@ -35,7 +41,6 @@ DAMAGE = (
     struct.error,
     zstandard.ZstdError,
     McapError,
-    ReaderError,
 )
 
 

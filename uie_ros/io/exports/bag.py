@@ -1,4 +1,8 @@
-"""ROS 2 bags in the form that Humble and Jazzy both read: metadata version 8."""
+"""ROS 2 bags in the form that Humble and Jazzy both read: metadata version 8.
+
+This is the one place that reaches into rosbags, whose writer has no setting for SQLite's pages or
+for a type of unknown hash, and no public reader of QoS.
+"""
 
 import re
 import sqlite3
@@ -11,12 +15,8 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, ReaderError, Sto
 from rosbags.rosbag2.metadata import parse_qos
 from rosbags.rosbag2.storage_sqlite3 import Sqlite3Writer
 
-from uie_ros.io.bags.bag import Record, Topic
 from uie_ros.io.drafts import staged
-from uie_ros.messages.definitions import (
-    Channel,
-    MessageType,
-)
+from uie_ros.messages.definitions import Record, Topic
 
 NO_HASH = "unknown"  # rosbags insists on one, where rosbag2 leaves it empty
 
@@ -49,9 +49,9 @@ class BagWriter(Writer):
         super().__init__(path, version=8, storage_plugin=StoragePlugin[storage.upper()])
         self._by_topic: dict[tuple[str, str], Connection] = {}
 
-    def declare(self, topic: Topic) -> Connection:
+    def declare(self, topic: Topic) -> None:
         key = (topic.name, topic.type.name)
-        if key not in self._by_topic:
+        if key not in self._by_topic and topic.type.is_ros:
             definition, type_hash = topic.type.description()
             try:
                 qos = parse_qos(topic.qos)
@@ -61,10 +61,10 @@ class BagWriter(Writer):
                 *key, msgdef=definition, rihs01=type_hash or NO_HASH, offered_qos_profiles=qos
             )
             self._by_topic[key] = self.connections[-1] = _without_filler(added)
-        return self._by_topic[key]
 
     def add(self, record: Record) -> None:
-        self.write(self.declare(record.topic), record.time_ns, record.cdr)
+        self.declare(topic := record.topic)
+        self.write(self._by_topic[topic.name, topic.type.name], record.time_ns, record.cdr)
 
 
 @contextmanager
@@ -79,7 +79,3 @@ def write_bag(path: Path, storage: str = "sqlite3", compress: bool = False) -> I
                 yield writer
         except sqlite3.Error as error:
             raise OSError(f"cannot write {path}: {error}") from None
-
-
-def new_topic(name: str, type_name: str) -> Topic:
-    return Topic(name, MessageType(Channel(name, type_name, "cdr")), "")

@@ -15,6 +15,7 @@ import numpy as np
 from av.container import InputContainer, OutputContainer
 from av.format import Flags
 
+from uie_ros.codecs.video import Filters, has_alpha
 from uie_ros.errors import InputError
 from uie_ros.io import video
 from uie_ros.io.drafts import staged
@@ -44,7 +45,7 @@ class VideoWriter:
     """H.264 that a browser plays. Every frame is fitted to the size of the first."""
 
     def __init__(self, container: OutputContainer, rate: Fraction) -> None:
-        self._container, self._filters = container, video.Filters()
+        self._container, self._filters = container, Filters()
         self._stream = container.add_stream("libx264", rate, {"crf": "18", "preset": "veryfast"})
         self._codec = codec = self._stream.codec_context
         codec.colorspace = codec.color_primaries = codec.color_trc = ITU709
@@ -62,7 +63,7 @@ class VideoWriter:
         first, picture = reader.first_frame, video.picture_track(original)
         self._codec.sample_aspect_ratio = reader.pixel_aspect
         if first.interlaced_frame and reader.keeps_rows:
-            is_top_first = video.Filters()(first, "select=eq(interlace_type,TOPFIRST)")
+            is_top_first = Filters()(first, "select=eq(interlace_type,TOPFIRST)")
             self._field_order = "tff" if is_top_first else "bff"
             self._codec.options |= {
                 "flags": "+ildct",
@@ -70,7 +71,7 @@ class VideoWriter:
             }
         elif first.interlaced_frame:
             self.lose("the field order")
-        if video.has_alpha(first) or "alpha_mode" in map(str.lower, picture.metadata):
+        if has_alpha(first) or "alpha_mode" in map(str.lower, picture.metadata):
             self.lose("transparency")
         self.lose(*(name for kind, name in LOST_SIDE_DATA.items() if first.side_data.get(kind)))
         self._copy_tags(original, self._container)
@@ -172,7 +173,7 @@ class VideoWriter:
         return self.lose(name)
 
     def _packets(self, original: InputContainer, tracks: dict[int, Any]) -> Iterator[Any]:
-        filters = {index: video.Filters() for index in tracks}
+        filters = {index: Filters() for index in tracks}
         last_dts: dict[int, int] = {}
         for source in video.packets_of(original):
             if (stream := tracks.get(index := source.stream.index)) is None:
@@ -220,7 +221,7 @@ def _convert(track: Any, output: OutputContainer) -> Any:
     raise ValueError(track)
 
 
-def _translated(packet: Any, stream: Any, filters: video.Filters) -> list[Any]:
+def _translated(packet: Any, stream: Any, filters: Filters) -> list[Any]:
     codec = stream.codec_context
     if not (codec and codec.is_encoder):
         return [packet] if packet.size else []

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, filterfalse
+from itertools import filterfalse
 from pathlib import Path
 
 import cv2
@@ -13,9 +13,10 @@ from scipy.spatial.distance import cdist
 
 from uie_ros.codecs.pixels import reduced
 from uie_ros.errors import InputError
-from uie_ros.io.bags.files import is_bag
-from uie_ros.io.pictures import contents_of, is_image, list_images, read_rgb
-from uie_ros.io.video import VideoReader, is_video
+from uie_ros.io.formats import each_recording
+from uie_ros.io.pictures import list_images, read_rgb
+from uie_ros.io.recording import Recording
+from uie_ros.parameters import KIND, Settings
 
 Frame = NDArray[np.uint8]
 Example = tuple[Frame, ...]  # pictures of one scene, all of one size
@@ -81,15 +82,30 @@ def load_split(
     return training + some, held_out + others
 
 
+def recordings_of(source: Path, settings: Settings) -> Iterator[Recording]:
+    """Those in a folder, or the one that is named, perhaps with a topic of the settings' kind."""
+    name, mark, topic = str(source).rpartition(TOPIC_MARK)
+    if mark and not source.exists():
+        source, settings = Path(name), settings.changed(**{f"bag_{settings[KIND]}": topic})
+    return each_recording(source, settings)
+
+
 def _sequences(
     sources: Sequence[Path], parts: Sequence[str]
 ) -> Iterator[tuple[str, Iterator[Example], bool]]:
-    for source in sources if parts else chain.from_iterable(map(sources_in, sources)):
-        if parts or not is_recording(source):
-            yield str(source), _pictures(source, parts or ("",)), False
+    """Each one's name and examples, and whether they are a video's frames."""
+    for source in sources:
+        if parts:
+            yield str(source), _pictures(source, parts), False
             continue
-        for name, frames in streams_of(source):
-            yield name, ((reduced(frame, LONGEST_SIDE),) for frame in frames), True
+        for recording in recordings_of(source, Settings(kind="camera")):
+            for camera in recording.cameras:
+                frames = ((reduced(frame.picture, LONGEST_SIDE),) for frame in camera.read())
+                yield (
+                    str(recording.path) + f"@{camera.name}" * recording.has_topics,
+                    frames,
+                    camera.is_video,
+                )
 
 
 def _pictures(folder: Path, parts: Sequence[str]) -> Iterator[Example]:
@@ -175,38 +191,3 @@ def _palette(picture: Frame) -> NDArray[np.floating]:
     """Each channel's quantiles, as a unit vector, so that exposure does not count."""
     quantiles = np.percentile(picture[::4, ::4], [5, 25, 50, 75, 95], axis=(0, 1)).ravel() + 1
     return quantiles / np.linalg.norm(quantiles)
-
-
-def is_recording(path: Path) -> bool:
-    path, _ = _with_topics(path)
-    return is_video(path) or is_bag(path)
-
-
-def sources_in(path: Path) -> list[Path]:
-    """Each recording in a folder is a source of its own, beside the folder's pictures."""
-    if not path.is_dir() or is_bag(path):
-        return [path]
-    inside = contents_of(path)
-    recordings = [one for one in inside if is_recording(one)]
-    return [*recordings, path] if not recordings or any(map(is_image, inside)) else recordings
-
-
-def streams_of(recording: Path) -> Iterator[tuple[str, Iterator[Frame]]]:
-    """Each camera's name and its frames, in time order. Read one before asking for the next."""
-    path, topics = _with_topics(recording)
-    if is_video(path):
-        yield str(path), (frame for _, frame in VideoReader(path))
-        return
-    from uie_ros.io.bags import bag, roles
-
-    with bag.open_bag(path) as opened:
-        found = roles.find_roles(opened, topics)
-        if not found.cameras:
-            raise roles.refusal(opened, found, "has no camera images")
-        for topic in found.cameras:
-            yield f"{path}@{topic}", (frame.rgb for frame in bag.camera_frames(opened, topic))
-
-
-def _with_topics(path: Path) -> tuple[Path, list[str]]:
-    name, mark, topic = str(path).rpartition(TOPIC_MARK)
-    return (Path(name), [topic]) if mark and not path.exists() else (path, [])

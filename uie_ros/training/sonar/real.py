@@ -1,5 +1,6 @@
 """The user's side-scan as examples: the labels are a network's own, put to the superpixels."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +13,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from uie_ros.errors import InputError
-from uie_ros.io.sonar_sources import sonar_inputs
 from uie_ros.networks.sonar_fcn import CLASSES
+from uie_ros.parameters import LAYOUT, SCALE, Settings
 from uie_ros.runtime.tiles import tiles
 from uie_ros.simulation.fields import Field, log_uniform
 from uie_ros.simulation.sidescan import speckle
@@ -23,12 +24,9 @@ from uie_ros.sonar.methods.strip import Method
 from uie_ros.sonar.pings import Echoes, Label
 from uie_ros.sonar.stream import SurveyLine
 from uie_ros.sonar.waterfall import (
-    amplitudes_of,
-    evident_layout,
-    label_waterfall,
-    nadir_column,
-    samples_of,
+    label_picture,
 )
+from uie_ros.training.core.datasets import recordings_of
 from uie_ros.training.sonar.simulated import SIDE, Background
 
 MOST_SAMPLES = 2**26  # that are kept, spread evenly over the data
@@ -51,20 +49,18 @@ class _Collector(Method):
         return np.zeros(echoes.shape, np.uint8)
 
 
-def real_pieces(paths: Sequence[Path]) -> tuple[list[Echoes], int]:
+def real_pieces(paths: Sequence[Path], reading: Settings) -> tuple[list[Echoes], int]:
     """Pieces of two planes each, and the number of pictures and lines that they come from."""
     collector, count = _Collector(), 0
     for path in paths:
         before = count
-        for source in sonar_inputs(path):
-            count += 1
-            if isinstance(source, np.ndarray):
-                amplitudes = amplitudes_of(samples_of(source))
-                nadir = nadir_column(evident_layout(amplitudes), amplitudes.shape[1])
-                label_waterfall(collector, amplitudes, nadir)
-            else:
-                for _ in SurveyLine(collector, "auto", lambda ping: None).run(source):
-                    pass
+        for recording in recordings_of(path, reading.changed(kind="sonar")):
+            for line in recording.lines:
+                deque(SurveyLine(collector, reading[SCALE], lambda ping: None).run(line.read()), 0)
+                count += 1
+            for frame in (frame for footage in recording.waterfalls for frame in footage.read()):
+                label_picture(collector, frame.picture, reading[LAYOUT], reading[SCALE])
+                count += 1
         if count == before:
             raise InputError(f"{path} holds no side-scan that can be read")
     return collector.pieces, count

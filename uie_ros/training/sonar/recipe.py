@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from uie_ros import parameters
 from uie_ros.metrics import iou
 from uie_ros.networks.sonar_fcn import CLASSES, SonarFcn
 from uie_ros.runtime.backends import load_checked
@@ -39,6 +40,11 @@ class SonarSettings(Settings):
     teacher: bool = True  # the starting model labels them; if not, the learner does, as published
     superpixels: bool = True  # vote on the teacher's labels
     streaming: bool = True
+    # How the data is read, as at sea.
+    layout: str = parameters.LAYOUT.default
+    scale: str = parameters.SCALE.default
+    range_m: float = parameters.RANGE_M.default
+    resent: bool = parameters.RESENT.default
 
 
 class SonarRecipe(Recipe):
@@ -55,7 +61,8 @@ class SonarRecipe(Recipe):
     def __init__(self, data: Data, settings: SonarSettings) -> None:
         super().__init__(data, settings)
         self.settings = settings
-        self.pieces, count = real_pieces(data["seabed"])
+        reading = {one.key: getattr(settings, one.key) for one in parameters.SONAR_READING}
+        self.pieces, count = real_pieces(data["seabed"], parameters.Settings(**reading))
         self.backgrounds = [Background.of(planes[0]) for planes in self.pieces]
         sides = np.sqrt([planes[0].size for planes in self.pieces])
         self._chances = sides / sides.sum()  # a large piece comes more often, but drowns no other

@@ -1,6 +1,5 @@
 """`uie bench` through the nodes: round trips over DDS, beside those of a bare relay."""
 
-import tempfile
 import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,9 +13,10 @@ from numpy.typing import NDArray
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
+from uie_ros.io.drafts import scratch_folder
 from uie_ros.messages import topics
 from uie_ros.messages.images import image_fields
-from uie_ros.tools.bench import SLOW_METHODS, Row, peak_mb, resized, sonar_inputs
+from uie_ros.tools.bench.calls import SLOW_METHODS, Row, peak_mb, resized, sonar_inputs
 from uie_ros.tools.processes import isolated_node, node_process
 
 SECONDS = 10
@@ -37,16 +37,16 @@ def time_nodes(
     models: Sequence[str], sonar_model: str, methods: Sequence[str], frames: list[NDArray[np.uint8]]
 ) -> Iterator[Row]:
     with (
-        tempfile.TemporaryDirectory(prefix="uie_bench") as name,
-        isolated_node("bench", Path(name)) as node,
+        scratch_folder() as scratch,
+        isolated_node("bench", scratch) as node,
     ):
 
         def rows(
             load: _Load, executable: str, ends: Sequence[str], runs: Mapping[str, Any]
         ) -> Iterator[Row]:
-            relay_ms, _ = _round_trips(node, Path(name), "relay_node", {}, CAMERA, load)
+            relay_ms, _ = _round_trips(node, scratch, "relay_node", {}, CAMERA, load)
             for run, settings in runs.items():
-                ours_ms, note = _round_trips(node, Path(name), executable, settings, ends, load)
+                ours_ms, note = _round_trips(node, scratch, executable, settings, ends, load)
                 case = f"{executable} {load.name} at {load.rate_hz:g} Hz, {run}"
                 yield Row(case, ours_ms, "a bare relay", relay_ms, note)
 

@@ -1,16 +1,14 @@
-"""`uie bench`: calls and commands, each timed in turn with its baseline."""
+"""Calls and commands, each timed in turn with its baseline."""
 
-import itertools
 import subprocess
 import sys
-import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import cycle, islice
+from itertools import count, cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +19,12 @@ from skimage.segmentation import slic
 
 from uie_ros import parameters
 from uie_ros.camera.enhancer import Enhancer
-from uie_ros.codecs.pixels import as_rgb
 from uie_ros.errors import BackendError, UieError
 from uie_ros.evaluation.camera import clahe
+from uie_ros.io.drafts import scratch_folder
 from uie_ros.io.exports.video import write_video
+from uie_ros.io.formats import open_recording
 from uie_ros.io.pictures import write_image
-from uie_ros.io.recordings import Recording
-from uie_ros.runtime.bundle import shipped_cameras
 from uie_ros.runtime.threads import thread_count
 from uie_ros.simulation.dive import camera_frames, waterfall
 from uie_ros.simulation.line import SimulatedLine
@@ -41,15 +38,16 @@ UIE = "from uie_ros.cli.main import main; main()"
 COPY = """
 import sys
 from pathlib import Path
-from uie_ros.io import images, video, video_writer
+from uie_ros.io import pictures, video
+from uie_ros.io.exports.video import write_video
 source, copy = map(Path, sys.argv[1:])
-if video.is_video(source):
+if source.suffix == ".mp4":
     reader = video.VideoReader(source)
-    with video_writer.write_video(copy, reader.rate) as writer:
+    with write_video(copy, reader.rate) as writer:
         for timed in reader:
             writer.write(*timed)
 else:
-    images.write_image(copy, images.read_image(source))
+    pictures.write_image(copy, pictures.read_image(source))
 """
 VIDEO_FRAMES = 90
 
@@ -94,28 +92,6 @@ def run_python(program: str, *arguments: object) -> tuple[float, float]:
     return 1000 * (time.perf_counter() - started), peak_mb(done.stdout)
 
 
-def benchmark(
-    interfaces: Sequence[str],
-    chosen: tuple[str, str] | None,
-    sonar_model: str,
-    source: Path | None,
-    rounds: int,
-) -> Iterator[Row]:
-    """`chosen` is a camera model and a sonar method; None stands for all that are shipped."""
-    models, methods = (
-        ([chosen[0]], [chosen[1]]) if chosen else (shipped_cameras(), parameters.METHOD.choices)
-    )
-    frames = camera_inputs(source)
-    if "python" in interfaces:
-        yield from time_calls(models, sonar_model, methods, frames, rounds)
-    if "command" in interfaces:
-        yield from time_commands(models, sonar_model, methods, frames)
-    if "node" in interfaces:
-        from uie_ros.tools.bench_nodes import time_nodes  # which needs rclpy
-
-        yield from time_nodes(models, sonar_model, methods, frames)
-
-
 def time_calls(
     models: Sequence[str],
     sonar_model: str,
@@ -144,9 +120,10 @@ def sonar_inputs() -> dict[str, list[NDArray[np.uint8]]]:
 def camera_inputs(source: Path | None) -> list[NDArray[np.uint8]]:
     if source is None:
         return list(camera_frames(FRAMES, SIZES["1080p"]))
-    recording = Recording([source], 1)
-    spread = itertools.islice(recording, 0, None, min(max(recording.length // FRAMES, 1), 30))
-    return [as_rgb(picture) for _, picture in itertools.islice(spread, FRAMES)]
+    with open_recording(source, parameters.Settings(kind="camera")) as recording:
+        step = min(max((camera := recording.cameras[0]).length // FRAMES, 1), 30)
+        spread = camera.numbered(range(0, FRAMES * step, step))
+        return [frame.picture for _, frame in islice(spread, FRAMES)]
 
 
 def resized(frames: Sequence[NDArray[np.uint8]], size: str) -> list[NDArray[np.uint8]]:
@@ -154,7 +131,7 @@ def resized(frames: Sequence[NDArray[np.uint8]], size: str) -> list[NDArray[np.u
 
 
 def _as_video(enhance: Enhancer) -> Call:
-    stamps = itertools.count(0, 1 / 30)
+    stamps = count(0, 1 / 30)
     return lambda frame: enhance(frame, next(stamps))
 
 
@@ -228,8 +205,7 @@ def _start_up(name: str, construction: str, shape: tuple[int, ...]) -> Row:
 def time_commands(
     models: Sequence[str], sonar_model: str, methods: Sequence[str], frames: list[NDArray[np.uint8]]
 ) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory(prefix="uie_bench") as name:
-        folder = Path(name)
+    with scratch_folder() as folder:
         write_image(still := folder / "VGA.jpg", resized(frames, "VGA")[0])
         with write_video(video := folder / f"{VIDEO_FRAMES}x1080p.mp4", Fraction(30)) as writer:
             for index, frame in enumerate(islice(cycle(resized(frames, "1080p")), VIDEO_FRAMES)):

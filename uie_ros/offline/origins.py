@@ -4,13 +4,12 @@ import json
 import zlib
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import asdict
 from pathlib import Path
 
 from uie_ros.errors import InputError
 from uie_ros.io.bags.bag import Bag
-from uie_ros.io.bags.files import METADATA, STORAGE_NAME, read_metadata, storage_files
-from uie_ros.offline.settings import Settings
+from uie_ros.io.bags.files import METADATA, STORAGE_NAME, read_metadata
+from uie_ros.parameters import MODEL, MSGS, SONAR_MODEL, Settings
 from uie_ros.runtime.bundle import open_bundle
 
 ORIGIN = "uie_ros"  # the key in a bag's custom_data
@@ -19,15 +18,16 @@ ORIGIN_FORMAT = 1
 
 def origin_of(source: Path, settings: Settings) -> str:
     """What an output is made from, by content: two dives' files can agree in name and size."""
-    parts = storage_files(source)[0]
-    logs = [log for part in parts if (log := part.with_name(f"{part.name}-wal")).is_file()]
-    definitions = [file for one in settings.msg_folders for file in sorted(one.rglob("*.msg"))]
-    facts = asdict(settings) | {
-        "model": open_bundle(settings.model, "camera").digest[:12],
-        "sonar_model": open_bundle(settings.sonar_model, "sonar").digest[:12],
-        "msg_folders": _checksums(definitions),
+    source = source.parent if source.name == METADATA else source
+    log = Path(f"{source}-wal")  # SQLite's holds the last messages
+    files = filter(Path.is_file, [source, log, *sorted(source.rglob("[!.]*"))])
+    definitions = [file for one in settings[MSGS] for file in sorted(Path(one).rglob("*.msg"))]
+    facts = settings.changes() | {
+        "model": open_bundle(settings[MODEL], "camera").digest[:12],
+        "sonar_model": open_bundle(settings[SONAR_MODEL], "sonar").digest[:12],
+        "msgs": _checksums(definitions),
     }
-    return json.dumps({"format": ORIGIN_FORMAT, "files": _checksums(parts + logs), **facts})
+    return json.dumps({"format": ORIGIN_FORMAT, "files": _checksums(files), **facts})
 
 
 def _checksums(files: Iterable[Path]) -> list[str]:
