@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 from fractions import Fraction
 from functools import cache
+from pathlib import Path
 
 import av
 import numpy as np
@@ -13,15 +14,26 @@ from rosbags import rosbag1, rosbag2
 from rosbags.convert.converter import default_message
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from samples import frame, noise
+from samples import encoded, frame, noise
 
-from uie_ros.codecs.stills import encode_image
-from uie_ros.messages.definitions import LAYOUTS
 from uie_ros.simulation.line import Survey, Target
 
 ROS1, ROS2 = get_typestore(Stores.ROS1_NOETIC), get_typestore(Stores.ROS2_HUMBLE)
-for _name, _layout in LAYOUTS.items():
-    ROS2.register(get_types_from_msg(_layout.replace(";", "\n"), _name))
+# Each file in interfaces/msg has the fields, types and order of this published type.
+DRIVER_TYPES = {
+    "CompressedVideo": "foxglove_msgs/msg/CompressedVideo",
+    "FFMPEGPacket": "ffmpeg_image_transport_msgs/msg/FFMPEGPacket",
+    "RawSonarImage": "marine_acoustic_msgs/msg/RawSonarImage",
+    "PingInfo": "marine_acoustic_msgs/msg/PingInfo",
+    "SonarImageData": "marine_acoustic_msgs/msg/SonarImageData",
+    "Dvl": "marine_acoustic_msgs/msg/Dvl",
+    "Sidescan": "smarc_msgs/msg/Sidescan",
+    "OmniscanProfile": "blueboat_interfaces/msg/OmniscanProfile",
+    "OmniscanPair": "omniscan_sidescan_msgs/msg/SideScanSonarRaw",
+    "SonarProfile": "omniscan_sidescan_msgs/msg/SonarProfile",
+}
+for _file in (Path(__file__).parent / "interfaces/msg").glob("*.msg"):
+    ROS2.register(get_types_from_msg(_file.read_text(), DRIVER_TYPES[_file.stem]))
 START_NS, STEP_NS = 1_700_000_000 * 10**9, 10**8
 FORMS = (
     *("sqlite3", "sqlite3 humble", "sqlite3 file", "sqlite3 message"),
@@ -57,7 +69,7 @@ def raw(picture, index=0, store=ROS2, encoding=None):
 
 
 def packed(data, index=0, format="jpeg"):
-    data = data if isinstance(data, bytes) else encode_image(data, ".jpg")
+    data = data if isinstance(data, bytes) else encoded(data, ".jpg")
     fields = {"header": header(index), "format": format, "data": np.frombuffer(data, np.uint8)}
     return make("sensor_msgs/CompressedImage", **fields)
 

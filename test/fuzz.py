@@ -25,10 +25,10 @@ import numpy as np
 import psutil
 from pyxtf import XTFChanInfo, XTFFileHeader, XTFPingChanHeader, XTFPingHeader
 from rosbags.convert.converter import default_message
+from samples import encoded
 from sonar_samples import xtf_bytes
 
 from uie_ros import Segmenter, UieError
-from uie_ros.codecs.stills import encode_image
 from uie_ros.io.bags.bag import Bag, camera_frames
 from uie_ros.io.bags.roles import find_roles
 from uie_ros.io.exports.bag import write_bag
@@ -123,8 +123,8 @@ def message_type(name):
 
 
 def image_seeds(folder):
-    messages = [bags.packed(encode_image(SMALL, f".{kind}")) for kind in ("jpg", "png", "tif")]
-    messages += [bags.packed(encode_image(SMALL, f".{kind}")) for kind in ("bmp", "webp", "ppm")]
+    messages = [bags.packed(encoded(SMALL, f".{kind}")) for kind in ("jpg", "png", "tif")]
+    messages += [bags.packed(encoded(SMALL, f".{kind}")) for kind in ("bmp", "webp", "ppm")]
     for name, (kind, values, _, chroma) in ENCODINGS.items():
         message = bags.raw(np.resize(SMALL, (4, 6, values)).astype(kind), encoding=name)
         message.data = np.resize(message.data, len(message.data) + (chroma and 48 // chroma**2))

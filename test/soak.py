@@ -13,12 +13,11 @@ import rclpy
 from faults import bad_frames, odd_frames, stalling_subscriber
 from nav_msgs.msg import Odometry
 from rclpy.qos import QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
-from samples import image
+from samples import image, image_content
 from sensor_msgs.msg import CompressedImage, Image, PointCloud2
 from sonar_samples import survey
 
 from uie_ros.messages import topics
-from uie_ros.messages.images import image_fields
 from uie_ros.simulation.dive import camera_frames
 from uie_ros.tools.processes import isolated_node, node_process
 
@@ -64,7 +63,7 @@ class Mission:
 
     def send_ping(self):
         ping, place = (
-            Image(**image_fields(self.rows[self.pings_sent % 400][None, :: self.every])),
+            Image(**image_content(self.rows[self.pings_sent % 400][None, :: self.every])),
             Odometry(),
         )
         ping.header.stamp = place.header.stamp = self.node.get_clock().now().to_msg()

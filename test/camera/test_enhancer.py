@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from samples import frame, gap, noise
+from samples import encoded, frame, gap, noise
 
 from uie_ros import Enhancer, UieError
 from uie_ros.camera.bars import Bars, find_bars
 from uie_ros.camera.thumbnail import take_survey
-from uie_ros.codecs.stills import decode_image, encode_image
+from uie_ros.codecs.stills import decode_image
 
 
 def cast(picture):
@@ -122,7 +122,7 @@ def test_black_bars_neither_sway_the_picture_nor_change(enhance, bars, black):
 @pytest.mark.parametrize("water", ["blue", "green"])
 def test_bars_are_found_after_compression(water, quality):
     framed = np.pad(frame(water), [(44, 44), (84, 84), (0, 0)])
-    found = find_bars(decode_image(encode_image(framed, ".jpg", quality)), Bars())
+    found = find_bars(decode_image(encoded(framed, ".jpg", quality)), Bars())
     assert found == pytest.approx((44, 44, 84, 84), abs=1)
 
 

@@ -19,10 +19,11 @@ import pytest
 import zstandard
 from bag_samples import ROS1, ROS2, dive, make, packed, record, storage_of, video_packets
 from PIL import Image
+from samples import encoded
 from sonar_samples import survey, xtf_bytes
 
 from uie_ros import UieError
-from uie_ros.codecs.stills import decode_image, encode_image
+from uie_ros.codecs.stills import decode_image
 from uie_ros.io.bags import unpacking
 from uie_ros.io.bags.bag import Bag
 from uie_ros.io.bags.mcap import CHUNK, MAGIC, MESSAGE, RECORD
@@ -79,14 +80,14 @@ def saved(path, data):
 
 
 def huge_pictures():
-    jpeg, png, bmp = (bytearray(encode_image(BLACK, kind)) for kind in (".jpg", ".png", ".bmp"))
+    jpeg, png, bmp = (bytearray(encoded(BLACK, kind)) for kind in (".jpg", ".png", ".bmp"))
     struct.pack_into(">HH", jpeg, jpeg.index(b"\xff\xc0") + 5, SIDE, SIDE)
     struct.pack_into(">II", png, 16, SIDE, SIDE)
     struct.pack_into(">I", png, 29, zlib.crc32(png[12:29]))
     struct.pack_into("<ii", bmp, 18, SIDE, -3 * SIDE)
     Image.fromarray(BLACK).save(tiff := io.BytesIO(), "TIFF")
     tiff = tiff.getvalue().replace(struct.pack("<II", 1, 16), struct.pack("<II", 1, SIDE))
-    thumbnail = encode_image(BLACK, ".jpg")
+    thumbnail = encoded(BLACK, ".jpg")
     segment = b"\xff\xe1" + struct.pack(">H", 2 + len(thumbnail)) + thumbnail + b"junk\xff"
     return [jpeg, jpeg[:2] + segment + jpeg[2:], png, bmp, tiff, b"P6 12000 12000 255 abc"]
 

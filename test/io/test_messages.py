@@ -4,12 +4,11 @@ import pytest
 from bag_samples import video_packets
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import frame, gap, image
+from samples import encoded, frame, gap, image
 from sensor_msgs.msg import CompressedImage, Image
 
 from uie_ros import UieError
 from uie_ros.codecs.pixels import SteadyRgb
-from uie_ros.codecs.stills import encode_image
 from uie_ros.messages.frames import VideoDecoder
 from uie_ros.messages.images import ENCODINGS, image_fields, jpeg_fields, picture_of
 from uie_ros.messages.topics import enhanced_beside
@@ -34,7 +33,7 @@ def test_the_payload_is_trusted_over_the_format():
 
 
 def test_bytes_after_a_jpeg_do_no_harm():
-    data = bytes(jpeg_fields(RGB, 90)["data"])
+    data = encoded(RGB, ".jpg", 90)
     assert picture_of(CompressedImage(data=data + b"\xff\xda\0\0")).shape == RGB.shape
 
 
@@ -53,7 +52,7 @@ def test_what_is_published_reads_back():
 @pytest.mark.parametrize("kept", [0, 10, 2000])
 def test_a_cut_off_jpeg_is_refused(kept):
     with pytest.raises(UieError, match="not a whole picture"):
-        picture_of(CompressedImage(data=jpeg_fields(frame(), 90)["data"][:kept]))
+        picture_of(CompressedImage(data=encoded(frame(), ".jpg", 90)[:kept]))
 
 
 @given(*[st.integers(0, 6)] * 3, st.sampled_from([*ENCODINGS, "", "16UC1"]), st.binary(max_size=36))
@@ -73,7 +72,7 @@ def test_any_message_gives_a_picture_of_its_size_or_a_named_error(
     st.lists(st.tuples(st.integers(0, 700), st.binary(min_size=1, max_size=4)), max_size=3),
 )
 def test_a_damaged_file_in_a_message_gives_a_picture_or_a_named_error(suffix, changes):
-    data = bytearray(encode_image(RGB, suffix))
+    data = bytearray(encoded(RGB, suffix))
     for at, new in changes:
         data[at : at + len(new)] = new
     try:
@@ -109,9 +108,7 @@ def test_a_garbled_frame_is_forgotten_and_a_proven_depth_is_kept():
 
 def test_a_compressed_mosaic_gives_the_raw_ones_colours():
     mosaic = RGB[..., 1]
-    message = CompressedImage(
-        format="bayer_grbg8; png compressed ", data=encode_image(mosaic, ".png")
-    )
+    message = CompressedImage(format="bayer_grbg8; png compressed ", data=encoded(mosaic, ".png"))
     assert np.array_equal(picture_of(message), picture_of(image(mosaic, encoding="bayer_grbg8")))
 
 

@@ -4,15 +4,12 @@ from types import SimpleNamespace as Fields
 
 import numpy as np
 import pytest
-from nav_msgs.msg import Odometry
+from samples import filled, image_content, odometry_at
 from sensor_msgs.msg import Image
 from sonar_samples import assert_found, survey
 
 from uie_ros.messages import topics
 from uie_ros.messages.contacts import ContactMessages
-from uie_ros.messages.images import image_fields
-from uie_ros.messages.navigation import navigation_fields
-from uie_ros.nodes.message_types import message_of
 from uie_ros.pipeline.sonar import SonarOptions, SonarStage
 from uie_ros.sonar.contacts import Contact
 from uie_ros.sonar.navigation import Pose
@@ -22,18 +19,18 @@ PINGS, TARGETS = survey(pings=300, rate_hz=20.0)
 
 def stamped(kind, time_s, fields):
     stamp = {"sec": 100 + int(time_s), "nanosec": int(time_s % 1 * 1e9)}
-    return message_of(kind, {"header": {"stamp": stamp, "frame_id": "odom"}, **fields})
+    return filled(kind(), {"header": {"stamp": stamp, "frame_id": "odom"}, **fields})
 
 
 def play(segment, arrival=lambda time_s, topic: time_s, skew_s=0, fix_every=2):
     events = [(tick / 10, None, None) for tick in range(300)]
     for index, ping in enumerate(PINGS):
         for topic, trace in zip((topics.PORT, topics.STARBOARD), ping.traces, strict=True):
-            fields = image_fields(trace.samples[None].astype(np.float32))
+            fields = image_content(trace.samples[None].astype(np.float32))
             message = stamped(Image, ping.time_s + skew_s * (topic == topics.STARBOARD), fields)
             events.append((arrival(ping.time_s, topic), topic, message))
         if not index % fix_every or ping is PINGS[-1]:
-            message = stamped(Odometry, ping.time_s, navigation_fields(ping)["odom"][1])
+            message = odometry_at(ping.pose, stamped(Image, ping.time_s, {}).header)
             events.append((arrival(ping.time_s, "odom"), "odom", message))
     stage, result = (
         SonarStage(segment, SonarOptions(24), lambda topic: False),

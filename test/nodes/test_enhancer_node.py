@@ -5,13 +5,12 @@ from bag_samples import video_packets
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import ReliabilityPolicy
-from samples import frame, gap, image
+from samples import frame, gap, image, jpeg_image
 from sensor_msgs.msg import CompressedImage
 
 from uie_ros import Enhancer, UieError, parameters
 from uie_ros.messages import topics
-from uie_ros.messages.images import jpeg_fields, picture_of
-from uie_ros.nodes.message_types import message_of
+from uie_ros.messages.images import picture_of
 
 
 def test_a_1080p_frame_comes_back_in_each_encoding_with_its_header(rig):
@@ -36,7 +35,7 @@ def test_compressed_frames_on_a_remapped_topic_come_back_beside_it(rig):
     rig.start("enhancer_node", "camera/image_raw:=front/image_raw")
     results = rig.listen("front/image_enhanced/compressed", CompressedImage)
     camera = rig.offer("front/image_raw/compressed", CompressedImage)
-    message = CompressedImage(header=image(frame()).header, **jpeg_fields(frame(), 95))
+    message = jpeg_image(frame(), 95, header=image(frame()).header)
     result = rig.ask(camera, message, results)
     assert result.header == message.header
     assert abs(picture_of(result).astype(int) - Enhancer()(picture_of(message))).mean() < 5
@@ -68,7 +67,7 @@ def test_stills_do_not_evict_waiting_video_packets(rig):
     rig.start("enhancer_node")
     results = rig.listen("camera/image_enhanced")
     camera = rig.offer("camera/image_raw/compressed", CompressedImage)
-    still = CompressedImage(**jpeg_fields(frame(size=(64, 48)), 90))
+    still = jpeg_image(frame(size=(64, 48)), 90)
     for index, data in video_packets(pictures, tune="zerolatency", g="250"):
         header = image(pictures[0], index + 1).header
         camera.publish(CompressedImage(header=header, format="h264", data=data))
@@ -83,7 +82,7 @@ def test_a_silent_raw_topic_does_not_hide_the_compressed_one(rig):
     results = rig.listen("camera/image_enhanced")
     rig.offer("camera/image_raw")
     camera = rig.offer("camera/image_raw/compressed", CompressedImage)
-    assert rig.ask(camera, CompressedImage(**jpeg_fields(frame(), 90)), results).width == 640
+    assert rig.ask(camera, jpeg_image(frame(), 90), results).width == 640
 
 
 def test_the_subscription_follows_each_publishers_reliability(rig):
@@ -167,8 +166,12 @@ def test_an_h264_camera_that_is_joined_mid_stream(rig, driver_type, name, transp
     camera = rig.offer(f"camera/image_raw/{transport}", kind)
     for index, data in video_packets(pictures, tune="zerolatency", g="6")[2:]:
         header = image(pictures[0], 2 * index).header
-        fields = {"header": header, "timestamp": header.stamp, "frame_id": "bow", "data": data}
-        camera.publish(message_of(kind, fields | {"format": "h264", "encoding": "libx264"}))
+        fields = {
+            "compressed": {"header": header, "format": "h264"},
+            "ffmpeg": {"header": header, "encoding": "libx264"},
+            "foxglove": {"timestamp": header.stamp, "frame_id": "bow", "format": "h264"},
+        }
+        camera.publish(kind(data=data, **fields[transport]))
     rig.until(lambda: results and results[-1].header == header)
     assert results[0].header.stamp.sec >= 12
     assert abs(picture_of(results[-1]).astype(int) - Enhancer()(pictures[0])).mean() < 8

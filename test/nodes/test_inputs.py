@@ -7,11 +7,11 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from samples import frame, image
+from samples import frame, image, jpeg_image
 from sensor_msgs.msg import CompressedImage, Range
 
 from uie_ros import Segmenter
-from uie_ros.messages.images import jpeg_fields, picture_of
+from uie_ros.messages.images import picture_of
 from uie_ros.nodes import health, inputs
 from uie_ros.nodes.worker import OVERTAKEN, Worker
 from uie_ros.simulation.dive import waterfall
@@ -33,7 +33,7 @@ def test_a_slow_waterfall_is_taken_raw_though_its_jpeg_comes_first(rig):
     results, raw = rig.listen("sonar/labels"), rig.offer("sonar/image_raw")
     jpeg = rig.offer("sonar/image_raw/compressed", CompressedImage)
     grey = waterfall(pings=128, samples=200)[0]
-    jpeg.publish(CompressedImage(header=image(grey, 5).header, **jpeg_fields(grey, 20)))
+    jpeg.publish(jpeg_image(grey, 20, header=image(grey, 5).header))
     labels = picture_of(rig.ask(raw, image(grey, 5), results))
     rig.ask(raw, image(grey, 6), results)
     assert [one.header.stamp.sec for one in results] == [5, 6]

@@ -4,15 +4,14 @@ import numpy as np
 import pytest
 from nav_msgs.msg import Odometry
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from samples import filled, image_content, odometry_at
 from sensor_msgs.msg import Image, PointCloud2
 from sonar_samples import assert_found, labels_of, metres, survey, with_samples, xtf_bytes
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
 from uie_ros.io.xtf import XtfReader
-from uie_ros.messages.images import image_fields, picture_of, seconds_of
-from uie_ros.messages.navigation import navigation_fields
-from uie_ros.nodes.message_types import message_of
+from uie_ros.messages.images import picture_of, seconds_of
 
 RAW, TARGETS = survey()
 PINGS = with_samples(RAW, lambda samples: (samples / 60).clip(1, 255).astype(np.uint8))
@@ -22,7 +21,7 @@ BOUNDS = {"min_pwr_db": 0.0, "max_pwr_db": 50.0}
 
 def header(index):
     stamp = {"sec": 100 + index // 15, "nanosec": index % 15 * 66_666_666}
-    return message_of(Header, {"stamp": stamp, "frame_id": "odom"})
+    return filled(Header(), {"stamp": stamp, "frame_id": "odom"})
 
 
 def decibels(trace):
@@ -50,7 +49,7 @@ def omniscan_pair(index, ping):
 
 
 def resent(index, ping):
-    return image_fields(np.pad(ROWS[index::-1], [(0, 50), (0, 0)])[:50].astype(np.float32))
+    return image_content(np.pad(ROWS[index::-1], [(0, 50), (0, 0)])[:50].astype(np.float32))
 
 
 SIDES = ("sonar/port", "sonar/starboard")
@@ -59,7 +58,7 @@ FORMS = {
     "Sidescan": (["sonar/pings"], smarc, {}),
     "OmniscanProfile": (SIDES, omniscan, {}),
     "OmniscanPair": (["sonar/pings"], omniscan_pair, {}),
-    "Image": (["sonar/pings"], lambda at, _: image_fields(ROWS[at : at + 1]), {"range_m": 24}),
+    "Image": (["sonar/pings"], lambda at, _: image_content(ROWS[at : at + 1]), {"range_m": 24}),
     "Image resent": (["sonar/image_raw"], resent, {"range_m": 24, "resent": True, "queue": 1000}),
 }
 
@@ -87,10 +86,9 @@ def test_each_form_gives_every_row_and_located_contacts(rig, segment, driver_typ
     )
     for index, ping in enumerate(PINGS):
         if not index % 5:
-            fields = navigation_fields(ping)["odom"][1]
-            odometry.publish(message_of(Odometry, {"header": header(index), **fields}))
+            odometry.publish(odometry_at(ping.pose, header(index)))
         for publisher, part in zip(sonar, ping.traces if len(sonar) == 2 else [ping], strict=True):
-            publisher.publish(message_of(kind, {"header": header(index), **fields_of(index, part)}))
+            publisher.publish(filled(kind(), {"header": header(index), **fields_of(index, part)}))
         rig.executor.spin_once(0)
     rig.until(lambda: len(rows) == len(PINGS) and len(points(clouds)) >= len(TARGETS) and markers)
     assert [row.header for row in rows] == [header(index) for index in range(len(PINGS))]
@@ -109,7 +107,7 @@ def test_a_silent_side_and_a_bad_ping_on_a_best_effort_driver(rig, driver_type):
     sonar = rig.offer("sonar/starboard", kind, ReliabilityPolicy.BEST_EFFORT)
     for index, ping in enumerate(PINGS):
         fields = raw_sonar_image(index, ping.starboard) | {"samples_per_beam": 400 + (index == 9)}
-        sonar.publish(message_of(kind, {"header": header(index), **fields}))
+        sonar.publish(filled(kind(), {"header": header(index), **fields}))
         rig.until(lambda index=index: index - len(rows) < 100)  # best effort has no flow control
     rig.until(lambda: len(rows) == len(PINGS) - 1 and clouds and rig.health()["dropped"] == "1")
     assert "height_m" in points(clouds)[0].dtype.names
@@ -121,9 +119,9 @@ def test_a_waterfall_evicts_no_waiting_ping(rig):
     rows = rig.listen("sonar/labels", depth=1000)
     pings, waterfalls = rig.offer("sonar/pings"), rig.offer("sonar/image_raw")
     for index in range(600):
-        pings.publish(Image(header=header(index), **image_fields(ROWS[[index % len(ROWS)]])))
+        pings.publish(Image(header=header(index), **image_content(ROWS[[index % len(ROWS)]])))
         if index % 100 == 50:
-            waterfalls.publish(Image(**image_fields(ROWS)))
+            waterfalls.publish(Image(**image_content(ROWS)))
     rig.until(lambda: any(row.header == header(599) for row in rows))
     assert len({seconds_of(row.header) for row in rows if row.height == 1}) == 600
 
@@ -134,9 +132,8 @@ def test_contacts_found_before_anyone_listens_are_kept(rig, topic):
     rows, sonar = rig.listen("sonar/labels", depth=1000), rig.offer(topic)
     odometry, has_pings = rig.offer("odom", Odometry), topic == "sonar/pings"
     for index, picture in enumerate(ROWS[:, None] if has_pings else [ROWS]):
-        fields = navigation_fields(PINGS[index])["odom"][1]
-        odometry.publish(message_of(Odometry, {"header": header(index), **fields}))
-        sonar.publish(Image(header=header(index), **image_fields(picture)))
+        odometry.publish(odometry_at(PINGS[index].pose, header(index)))
+        sonar.publish(Image(header=header(index), **image_content(picture)))
     rig.until(lambda: sum(row.height for row in rows) == len(ROWS))
     latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     clouds = rig.listen("sonar/contacts", PointCloud2, latched)

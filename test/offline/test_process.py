@@ -285,8 +285,6 @@ def test_b_frames_come_out_in_order(tmp_path, stamped):
 
 
 def test_a_dvl_is_an_altimeter(tmp_path):
-    fields = "std_msgs/Header header\nfloat64 altitude\nfloat64[4] range"
-    ROS2.register(get_types_from_msg(fields, "marine_acoustic_msgs/msg/Dvl"))
     dvl = default_message(ROS2, "marine_acoustic_msgs/msg/Dvl")
     dvl.header, dvl.altitude, dvl.range[:] = header(0), 6.0, 7.0
     source = record(tmp_path / "in", [("/dvl", 0, dvl), *side_scan()])

@@ -1,4 +1,10 @@
 std_msgs/Header header
+uint8 type
+uint32 time
+uint8 frequency_id
+int16 gain
+uint16 decimation
 float32 max_duration
 uint8[] port_channel
 uint8[] starboard_channel
+uint8[] extra_channel
