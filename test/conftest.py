@@ -1,5 +1,7 @@
+import ctypes
 import os
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -52,6 +54,28 @@ def figure(request):
         return value
 
     return record
+
+
+def has_gpu():
+    """By NVIDIA's driver itself, so that no fault of the package can pass for a missing GPU."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    devices = ctypes.c_int()
+    return (
+        not (driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(devices)))
+        and devices.value > 0
+    )
+
+
+@pytest.fixture(params=["cuda", "tensorrt"])
+def gpu_backend(request):
+    if not has_gpu():
+        pytest.skip("this machine has no NVIDIA GPU")
+    if request.param == "tensorrt" and not find_spec("tensorrt"):
+        pytest.skip("the extra [tensorrt] is not installed")
+    return request.param
 
 
 @pytest.fixture

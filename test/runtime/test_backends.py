@@ -7,7 +7,6 @@ from uie_ros.runtime import backends
 from uie_ros.runtime.torch_runner import TorchRunner
 from uie_ros.simulation.dive import waterfall
 
-ABSENT = ("installed", "usable GPU", "cannot use a GPU", "NoDevice", "InsufficientDriver")
 real_load = backends._load
 
 
@@ -31,15 +30,8 @@ def use_as_cuda(monkeypatch, make_runner):
     monkeypatch.setattr(backends, "_load", load)
 
 
-@pytest.mark.parametrize("backend", ["cuda", "tensorrt"])
-def test_on_a_real_gpu(backend):
-    try:
-        Segmenter(backend=backend)
-    except UieError as error:
-        if not any(cause in str(error) for cause in ABSENT):
-            raise
-        pytest.skip(str(error))
-    assert_matches_cpu(backend)
+def test_on_a_real_gpu(gpu_backend):
+    assert_matches_cpu(gpu_backend)
 
 
 def test_the_cuda_code_on_torchs_cpu_device(monkeypatch):

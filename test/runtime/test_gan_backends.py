@@ -3,7 +3,7 @@
 import pytest
 from samples import frame, gap
 
-from uie_ros import Enhancer, UieError
+from uie_ros import Enhancer
 from uie_ros.runtime import backends
 from uie_ros.runtime.torch_runner import TorchRunner
 
@@ -26,10 +26,5 @@ def test_the_cuda_code_on_torchs_cpu_device(name, monkeypatch):
     assert_matches(expected, name, "cuda")
 
 
-@pytest.mark.parametrize("backend", ["cuda", "tensorrt"])
-def test_on_a_real_gpu(name, backend):
-    try:
-        Enhancer(backend=backend)
-    except UieError as error:
-        pytest.skip(str(error))
-    assert_matches(on_cpu(name), name, backend)
+def test_on_a_real_gpu(name, gpu_backend):
+    assert_matches(on_cpu(name), name, gpu_backend)
