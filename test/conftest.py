@@ -1,5 +1,6 @@
 import ctypes
 import os
+import signal
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,6 +25,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A shell's background job ignores Ctrl-C, and so would every child that a test interrupts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     scratch = tempfile.TemporaryDirectory()
     config.add_cleanup(scratch.cleanup)
     environment = isolated_environment(os.environ, Path(scratch.name))

@@ -5,6 +5,7 @@ They hold the runner to its side of the protocol. They say nothing of NVIDIA's s
 
 import ctypes
 import enum
+import fcntl
 import importlib
 import re
 import resource
@@ -207,12 +208,15 @@ def test_frames_flow_on_the_cpu_while_an_engine_builds(gpu, monkeypatch):
     assert Enhancer(backend="tensorrt", wait=False).backend.name == "tensorrt"
 
 
-def test_two_nodes_build_one_engine_once(gpu):
+def test_two_nodes_build_one_engine_once(gpu, monkeypatch):
+    arrivals, flock = threading.Semaphore(0), fcntl.flock
+    monkeypatch.setattr(fcntl, "flock", lambda *lock: arrivals.release() or flock(*lock))
     gpu.may_build.clear()
     with ThreadPoolExecutor() as pool:
         nodes = [pool.submit(Segmenter, backend="tensorrt") for _ in range(2)]
-        time.sleep(0.3)
+        have_met = all(arrivals.acquire(timeout=60) for _ in nodes)
         gpu.may_build.set()
+    assert have_met
     assert [node.result().backend.name for node in nodes] == ["tensorrt"] * 2
     assert gpu.built == ["sonar_fcn"]
 
