@@ -4,6 +4,8 @@ PYTHON ?= $(file < .python-version)
 FIT_PYTHONS := >=3.10,<3.15
 UV := $(or $(shell command -v uv),$(CURDIR)/.uv/bin/uv)
 INSTALL := $(UV) pip install --quiet --python
+# A file stays on one worker: its fixtures are made once, and two demos never meet.
+PARALLEL ?= --numprocesses 2 --dist loadfile
 
 # .venv brings its own rclpy, which must not meet that of a sourced ROS.
 ifdef ROS_DISTRO
@@ -16,11 +18,11 @@ demo: .venv/demo.installed
 	$(BIN)/uie demo
 
 test: .venv/test.installed .venv/interfaces.installed
-	$(BIN)/pytest
+	$(BIN)/pytest $(PARALLEL)
 
 # What a JetPack 6 vehicle has: Python 3.10, NumPy 1, OpenCV 4.5.4, and no torch.
 test-floor: .venv/floor.installed
-	.venv/floor/bin/pytest test/camera test/sonar test/io test/nodes \
+	.venv/floor/bin/pytest $(PARALLEL) test/camera test/sonar test/io test/nodes \
 		--ignore test/camera/test_pass.py --ignore test/sonar/test_methods.py
 
 test-installs: .venv/made

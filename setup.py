@@ -61,7 +61,7 @@ setup(
                 for name in ("sensor", "diagnostic", "nav", "visualization")
             ),
         ],
-        "test": ["pytest", "hypothesis", "playwright", "psutil"],
+        "test": ["pytest", "pytest-xdist", "hypothesis", "playwright", "psutil"],
     },
     entry_points={
         "console_scripts": [

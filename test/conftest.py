@@ -1,6 +1,8 @@
 import ctypes
 import os
 import signal
+import subprocess
+import sys
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,6 +16,16 @@ from uie_ros.nodes.dds import isolated_environment
 PUBLIC_DATA = Path(
     os.environ.get("UIE_DATA") or Path(__file__).resolve().parents[2] / "shared/data"
 )
+# Where DDS's ports are clear of Linux's ephemeral ones, and apart from those that `uie demo` takes.
+WORKER_DOMAINS = range(215, 232)
+WARM_UP = """
+from uie_ros import Enhancer, Segmenter
+from uie_ros.simulation.dive import waterfall
+Enhancer(backend="cpu").warm_up()
+segment = Segmenter(backend="cpu")
+segment.warm_up()
+segment(waterfall(pings=128, samples=200)[0])
+"""
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -32,11 +44,20 @@ def pytest_configure(config):
     environment = isolated_environment(os.environ, Path(scratch.name))
     os.environ.clear()
     os.environ.update(environment, XDG_CACHE_HOME=scratch.name)
+    # Containers often set this, and each of hundreds of children would compile its libraries anew.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    if worker := getattr(config, "workerinput", None):
+        turn = os.getppid() + int(worker["workerid"].removeprefix("gw"))
+        os.environ["ROS_DOMAIN_ID"] = str(WORKER_DOMAINS[turn % len(WORKER_DOMAINS)])
+    elif config.getoption("numprocesses", None):
+        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+        # The workers find the kernels in Numba's cache. A failure is left for the tests to name.
+        subprocess.run([sys.executable, "-c", WARM_UP], capture_output=True)
 
 
 def pytest_terminal_summary(terminalreporter):
     for outcome in ("passed", "failed"):
-        for report in terminalreporter.getreports(outcome):
+        for report in sorted(terminalreporter.getreports(outcome), key=lambda one: one.fspath):
             for name, value in report.user_properties:
                 terminalreporter.write_line(f"{name}: {value:.4g}")
 

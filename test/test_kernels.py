@@ -18,7 +18,7 @@ def test_a_full_or_damaged_cache_costs_only_a_compile(tmp_path, fault):
     (tmp_path / "program.py").write_text(PROGRAM)
 
     def run(room=2**30):
-        command = [sys.executable, str(tmp_path / "program.py"), str(room)]
+        command = [sys.executable, "-B", str(tmp_path / "program.py"), str(room)]
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
         return subprocess.check_output(command, env=environment, text=True).split()
 

@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-UIE = [sys.executable, "-c", "from uie_ros.cli.main import main; main()"]
+# Under a limit on file size, Python before 3.13 would leave its byte-code cut off.
+UIE = [sys.executable, "-B", "-c", "from uie_ros.cli.main import main; main()"]
 
 
 @pytest.fixture
