@@ -87,10 +87,8 @@ def has_gpu():
     except OSError:
         return False
     devices = ctypes.c_int()
-    return (
-        not (driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(devices)))
-        and devices.value > 0
-    )
+    error = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(devices))
+    return not error and devices.value > 0
 
 
 @pytest.fixture(params=["cuda", "tensorrt"])

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from fractions import Fraction
@@ -135,7 +136,9 @@ def test_demo_plays_a_bags_camera_and_pings(uie, tmp_path):
     result = uie(f"demo {record(tmp_path / 'dive', messages, 'mcap').name}")
     assert result.returncode == 0, result.stderr
     assert "pings: 30 of 30" in result.stdout
-    assert len(list(VideoReader(tmp_path / "uie_demo/before_after_camera.mp4"))) >= 15
+    # The node passes over frames that it has no time for, so their number is the machine's.
+    came_back = int(re.search(r"camera: (\d+) of 20 frames", result.stdout)[1])
+    assert len(list(VideoReader(tmp_path / "uie_demo/before_after_camera.mp4"))) == came_back > 1
 
 
 def test_a_file_that_cannot_be_opened_fails_alone(uie, tmp_path):
