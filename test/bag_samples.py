@@ -27,7 +27,7 @@ DRIVER_TYPES = {
     "PingInfo": "marine_acoustic_msgs/msg/PingInfo",
     "SonarImageData": "marine_acoustic_msgs/msg/SonarImageData",
     "Dvl": "marine_acoustic_msgs/msg/Dvl",
-    "Sidescan": "smarc_msgs/msg/Sidescan",
+    "Sidescan": "smarc_msgs/msg/Sidescan",  # ROS 2's, from smarc2: ROS 1's has no angles
     "OmniscanProfile": "blueboat_interfaces/msg/OmniscanProfile",
     "OmniscanPair": "omniscan_sidescan_msgs/msg/SideScanSonarRaw",
     "SonarProfile": "omniscan_sidescan_msgs/msg/SonarProfile",

@@ -7,4 +7,8 @@ uint16 decimation
 float32 max_duration
 uint8[] port_channel
 uint8[] starboard_channel
+uint8[] port_channel_angle_high
+uint8[] port_channel_angle_low
+uint8[] starboard_channel_angle_high
+uint8[] starboard_channel_angle_low
 uint8[] extra_channel
