@@ -22,7 +22,7 @@ import sys, time
 from pathlib import Path
 from concurrent.futures import ThreadPoolExecutor
 from uie_ros.interrupts import ending_promptly
-from uie_ros.io.atomic import staged
+from uie_ros.io.drafts import staged
 
 def work():
     with staged(Path("result")) as draft:

@@ -34,20 +34,21 @@ import json, resource, sys, psutil, PIL.Image, OpenImageIO, tifffile
 from pathlib import Path
 from types import SimpleNamespace
 from uie_ros import UieError
-from uie_ros.io import images, messages, ping_messages, video, xtf
-from uie_ros.io.bags import bag, frames
+from uie_ros.io import pictures, video, xtf
+from uie_ros.io.bags import bag
+from uie_ros.messages import images, pings
 
 def read_bag(path):
     opened = bag.Bag(path)
-    list(frames.camera_frames(opened, "/cam"))
+    list(bag.camera_frames(opened, "/cam"))
     return opened.problems()
 
 READERS = {
-    "file": images.read_image,
-    "message": lambda path: messages.picture_of(SimpleNamespace(format="", data=path.read_bytes())),
+    "file": pictures.read_image,
+    "message": lambda path: images.picture_of(SimpleNamespace(format="", data=path.read_bytes())),
     "video": lambda path: list(video.VideoReader(path)),
     "xtf": xtf.XtfReader,
-    "ping": lambda path: ping_messages.traces_of(
+    "ping": lambda path: pings.traces_of(
         SimpleNamespace(port_channel=memoryview(path.read_bytes()), max_duration=1), None
     ),
     "bag": read_bag,

@@ -25,7 +25,8 @@ SHORT = {"steps": "12", "batch": "2", "pool": "10", "learning_rate": "0.005"}
 KILLED_HALFWAY = """
 import os, signal, sys
 from pathlib import Path
-from uie_ros.training import loop, train
+from uie_ros.training import train
+from uie_ros.training.core import loop
 loop.CHECKPOINT_EVERY_S = 0
 kill = lambda done, total: done == 6 and os.kill(os.getpid(), signal.SIGKILL)
 train.train(%r, %r, Path(sys.argv[1]), changes=%r, report=kill)
