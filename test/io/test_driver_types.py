@@ -19,14 +19,17 @@ def members(message):
 
 
 def numbered(message, numbers):
-    """The top bit of a byte is set, so that a wrong sign shows."""
+    """No two fields are alike, so that a wrong order shows."""
+    kinds = dict(ROS2.fielddefs[message.__msgtype__][1])
     for name, empty in members(message):
         if is_dataclass(empty):
             numbered(empty, numbers)
         elif isinstance(empty, np.ndarray):
             setattr(message, name, np.array([next(numbers) for _ in range(3)], empty.dtype))
         else:
-            setattr(message, name, type(empty)(next(numbers)))
+            _, (kind, _) = kinds[name]
+            cast = {"bool": bool, "string": str, "float32": float}.get(kind, int)
+            setattr(message, name, cast(next(numbers)))
     return message
 
 
