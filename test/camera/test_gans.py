@@ -5,7 +5,7 @@ import pytest
 from samples import frame, gap, noise
 
 from uie_ros import Enhancer
-from uie_ros.camera.gan import reduced_frame
+from uie_ros.camera.gan import reach_of, reduced_frame
 from uie_ros.camera.grid_fit import fit_grid
 from uie_ros.camera.passes.fused import apply_grid
 from uie_ros.camera.thumbnail import take_survey
@@ -75,7 +75,7 @@ def test_a_generator_looks_no_farther_than_the_margin_of_a_tile(name):
     tile = torch.rand(1, 3, 16, 512, requires_grad=True)
     generator(tile, torch.from_numpy(bundle.probe()[0]["whole"]))[..., 256:272].sum().backward()
     seen = tile.grad.abs().sum((0, 1, 2)).nonzero()
-    assert 8 < max(256 - seen.min(), seen.max() - 271) <= gan.reach_of(bundle)
+    assert 8 < max(256 - seen.min(), seen.max() - 271) <= reach_of(bundle)
 
 
 def test_lowlight_gan_leaves_a_lamp_white():

@@ -1,6 +1,5 @@
 import resource
 from fractions import Fraction
-from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -8,6 +7,7 @@ import PIL.Image
 import pytest
 from bag_samples import video_packets
 from samples import frame, gap, noise
+from sensor_msgs.msg import CompressedImage
 
 from uie_ros import UieError
 from uie_ros.codecs.video import Filters
@@ -216,7 +216,7 @@ def test_hdr_is_tone_mapped_in_a_file_and_in_a_topic(tmp_path, transfer):
     washed_out, mapped = still.to_ndarray(format="rgb24")[0, 0], first(path)
     assert np.ptp(mapped[0, 0]) > 1.3 * np.ptp(washed_out)
     decoder = VideoDecoder(print, dict)
-    frames = decoder(SimpleNamespace(header=0, format="h264", data=path.read_bytes()))
+    frames = decoder(CompressedImage(format="h264", data=path.read_bytes()))
     assert gap((frames + decoder.flush())[0].rgb, mapped) == 0
 
 
