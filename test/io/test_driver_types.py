@@ -3,11 +3,13 @@
 from contextlib import closing
 from dataclasses import fields, is_dataclass
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pytest
 from bag_samples import DRIVER_TYPES, ROS2, record
 from rosbags.convert.converter import default_message
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from uie_ros.io.bags.bag import Bag
 from uie_ros.messages.pings import traces_of
@@ -50,6 +52,18 @@ def read_back(path):
 def test_a_bag_without_definitions_is_decoded_by_the_built_in_layouts(tmp_path, monkeypatch, name):
     monkeypatch.delenv("AMENT_PREFIX_PATH", raising=False)
     sent = numbered(default_message(ROS2, DRIVER_TYPES[name]), count(128))
+    bag = record(tmp_path / "a", [("/driver", 0, sent)], "sqlite3 humble")
+    assert plain(read_back(bag)) == plain(sent)
+
+
+def test_a_sidescan_from_before_it_had_angles_is_decoded_too(tmp_path, monkeypatch):
+    lines = (Path(__file__).parents[1] / "interfaces/msg/Sidescan.msg").read_text().splitlines()
+    older, name = "\n".join(one for one in lines if "angle" not in one), DRIVER_TYPES["Sidescan"]
+    store = get_typestore(Stores.ROS2_HUMBLE)
+    store.register(get_types_from_msg(older, name))
+    monkeypatch.setattr("bag_samples.ROS2", store)
+    monkeypatch.delenv("AMENT_PREFIX_PATH", raising=False)
+    sent = numbered(default_message(store, name), count(128))
     bag = record(tmp_path / "a", [("/driver", 0, sent)], "sqlite3 humble")
     assert plain(read_back(bag)) == plain(sent)
 
