@@ -22,8 +22,8 @@ test: .venv/test.installed .venv/interfaces.installed
 
 # What a JetPack 6 vehicle has: Python 3.10, NumPy 1, OpenCV 4.5.4, and no torch.
 test-floor: .venv/floor.installed
-	.venv/floor/bin/pytest $(PARALLEL) test/camera test/sonar test/io test/nodes \
-		--ignore test/camera/test_pass.py --ignore test/sonar/test_methods.py
+	.venv/floor/bin/pytest $(PARALLEL) test/camera test/sonar test/io test/messages test/pipeline \
+		test/nodes --ignore test/camera/test_pass.py --ignore test/sonar/test_methods.py
 
 test-installs: .venv/made
 	PYTHON="$(CURDIR)/$(BIN)/python" test/installs.sh
@@ -57,7 +57,7 @@ $(CURDIR)/.uv/bin/uv:
 	$(INSTALL) .venv --editable ".[ros,train,test]"
 	touch $@
 
-# Real message classes for the drivers' own forms. Their tests skip without CMake and a compiler.
+# Real message classes for the drivers' own forms and /tf. Their tests skip without CMake and a compiler.
 GENERATORS := rosidl-default-generators rosidl-core-generators ament-package ament-cmake \
 	ament-cmake-include-directories ament-cmake-ros ament-cmake-gtest ament-cmake-gmock \
 	ament-cmake-pytest python-cmake-module fastrtps-cmake-module
@@ -68,11 +68,12 @@ ifneq ($(shell command -v cmake >/dev/null && command -v c++),)
 	$(INSTALL) .venv $(addprefix ros-jazzy-,$(GENERATORS)) "empy<4" catkin_pkg
 	@# CMake ends with an error about an include path in the wheels, which the build does not need.
 	export AMENT_PREFIX_PATH="$(PREFIX)"; \
-	cmake -S test/interfaces -B .venv/interfaces -DBUILD_TESTING=OFF \
-		-DCMAKE_PREFIX_PATH="$(PREFIX)" -DCMAKE_INSTALL_PREFIX="$(PREFIX)" \
-		-DCMAKE_INSTALL_RPATH="$(PREFIX)/lib" -DPython3_EXECUTABLE="$(PREFIX)/bin/python" \
-		>.venv/interfaces.log 2>&1; \
-	$(MAKE) -C .venv/interfaces -j2 install >>.venv/interfaces.log 2>&1 && touch $@ \
+	(for package in interfaces interfaces/tf2_msgs; do \
+		cmake -S test/$$package -B .venv/$$package -DBUILD_TESTING=OFF \
+			-DCMAKE_PREFIX_PATH="$(PREFIX)" -DCMAKE_INSTALL_PREFIX="$(PREFIX)" \
+			-DCMAKE_INSTALL_RPATH="$(PREFIX)/lib" -DPython3_EXECUTABLE="$(PREFIX)/bin/python"; \
+		$(MAKE) -C .venv/$$package -j2 install || exit; \
+	done) >.venv/interfaces.log 2>&1 && touch $@ \
 		|| echo "the test messages did not build, so their tests skip: see .venv/interfaces.log"
 endif
 

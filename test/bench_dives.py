@@ -37,7 +37,7 @@ def run_one(which, source, output):
     work = copy_with_codecs
     if which == "process":
         from uie_ros import Enhancer
-        from uie_ros.offline.process import process_bag as work
+        from uie_ros.offline.process import process_recording as work
 
         Enhancer().warm_up()
     started = time.perf_counter()

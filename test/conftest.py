@@ -18,6 +18,7 @@ PUBLIC_DATA = Path(
 )
 # Where DDS's ports are clear of Linux's ephemeral ones, and apart from those that `uie demo` takes.
 WORKER_DOMAINS = range(215, 232)
+UIE = [sys.executable, "-B", "-c", "from uie_ros.cli.main import main; main()"]
 WARM_UP = """
 from uie_ros import Enhancer, Segmenter
 from uie_ros.simulation.dive import waterfall
@@ -108,3 +109,15 @@ def enhance(request):
 @pytest.fixture
 def segment(request):
     return Segmenter(model=request.config.getoption("sonar_model"), backend="cpu")
+
+
+@pytest.fixture
+def uie(tmp_path):
+    def run(*words, wait=True, **options):
+        command = [*UIE, *map(str, words)]
+        options |= {"cwd": tmp_path, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        if wait:
+            return subprocess.run(command, text=True, timeout=300, **options)
+        return subprocess.Popen(command, text=True, **options)
+
+    return run

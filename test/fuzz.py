@@ -28,7 +28,7 @@ from rosbags.convert.converter import default_message
 from samples import encoded
 from sonar_samples import xtf_bytes
 
-from uie_ros import Segmenter, UieError
+from uie_ros import UieError
 from uie_ros.io.bags.bag import Bag, camera_frames
 from uie_ros.io.bags.roles import find_roles
 from uie_ros.io.exports.bag import write_bag
@@ -37,7 +37,8 @@ from uie_ros.messages import topics
 from uie_ros.messages.definitions import Channel, MessageType
 from uie_ros.messages.images import ENCODINGS, picture_of
 from uie_ros.offline.segment import segment_path
-from uie_ros.pipeline.sonar import SonarOptions, SonarStage
+from uie_ros.parameters import Settings
+from uie_ros.pipeline.sonar import SonarStage
 from uie_ros.simulation.line import SimulatedLine, Target
 
 SPARE_BYTES, HANG_S = 2**30, 10
@@ -88,11 +89,6 @@ def mutated(seed, rng):
 
 
 @cache
-def segmenter():
-    return Segmenter(backend="cpu", threads=1)
-
-
-@cache
 def line(samples):
     target = Target(east_m=6, north_m=2.5, length_m=1.5, width_m=1, height_m=0.8)
     survey = SimulatedLine(
@@ -110,7 +106,7 @@ def xtf_seeds(folder):
 
 
 def read_xtf(path):
-    segment_path(segmenter(), path, path.with_suffix(""), overwrite=True)
+    segment_path(path, path.with_suffix(""), Settings(), overwrite=True)
     text = next(path.with_suffix("").glob("*.geojson")).read_text()
     json.dumps(json.loads(text), allow_nan=False)
 
@@ -154,7 +150,7 @@ def ping_seeds(folder):
 def read_ping(path):
     """Among sound pings, all the way to the messages that the node would publish."""
     odd, sound = (message_type(PING_TYPE).decode(data) for data in (path.read_bytes(), SOUND_PING))
-    stage, outputs = SonarStage(segmenter(), SonarOptions()), []
+    stage, outputs = SonarStage(Settings()), []
     for index, message in enumerate([odd, sound, odd, odd, sound, sound]):
         outputs += stage.take((topics.PORT, topics.STARBOARD)[index % 2], message, index / 10)
     for _, fields in outputs + stage.finish():
@@ -180,8 +176,7 @@ def read_bag(path):
         for camera in find_roles(bag).cameras:
             list(camera_frames(bag, camera))
         for topic in bag.topics:
-            if topic.type.is_ros:
-                writer.declare(topic)
+            writer.declare(topic)
         for record in bag.records():
             writer.add(record)
 

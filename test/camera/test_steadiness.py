@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 from samples import frame, gap
 
+from uie_ros import Enhancer
+from uie_ros.messages.images import Frame
 from uie_ros.metrics import flicker
-from uie_ros.pipeline.camera import FrameClock
+from uie_ros.parameters import Settings
+from uie_ros.pipeline.camera import CameraStage
 
 
 def dimmed(picture, share):
@@ -25,9 +28,12 @@ def test_a_gap_or_a_stamp_that_does_not_advance_resets(enhance, stamp):
 
 
 def test_stamps_that_stand_still_give_way_to_arrival_times():
-    clock = FrameClock()
-    frames = [(0, 50), (0, 50.25), (0, 50.5), (7, 51), (7.5, 99)]
-    assert [clock(*one) for one in frames] == [0, 0.25, 0.5, 7, 7.5]
+    stage, enhance = CameraStage(Settings()), Enhancer()
+    times = [(0, 50, 0), (0, 50.25, 0.25), (0, 50.5, 0.5), (7, 51, 7), (7.125, 99, 7.125)]
+    for index, (stamp, arrived_s, smoothed_by) in enumerate(times):
+        picture = dimmed(frame(), 1 - 0.05 * index)
+        result = stage(Frame(round(arrived_s * 1e9), None, picture, stamp)).picture
+        assert gap(result, enhance(picture, smoothed_by)) == 0
 
 
 def test_a_wavering_exposure_is_steadied(enhance):

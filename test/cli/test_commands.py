@@ -31,6 +31,9 @@ SONAR = waterfall(pings=128, samples=200)[0]
 def uie(tmp_path):
     write_image(tmp_path / "in/a.png", frame())
     write_image(tmp_path / "side/b.png", SONAR)
+    (tmp_path / "empty").mkdir()
+    for name in ("line.jsf", "notes.pdf", "notes.bag"):
+        (tmp_path / name).write_text("something else")
     with write_video(tmp_path / "clip.mp4", Fraction(10)) as writer:
         for index in range(10):
             writer.write(index / 10, frame("green"))
@@ -97,12 +100,13 @@ def test_segment_writes_labels_and_keeps_namesakes_apart(uie, tmp_path):
         ("enhance in", "--output"),
         ("segment side -o clip.mp4", "is a file"),
         ("segment side -o x --layout left", "starboard"),
-        ("enhance dive.mcap -o x", "uie process"),
-        ("segment dive.mcap -o x", "uie process"),
+        ("enhance line.jsf -o x", "EdgeTech JSF"),
+        ("segment line.jsf -o x", "EdgeTech JSF"),
+        ("evaluate notes.pdf", "application/pdf"),
         ("train realtime --data clip.mp4 --from none -o x", "only fine-tune"),
         ("process nothing.bag -o x", "does not exist"),
-        ("process clip.mp4 -o x", "not a ROS bag"),
-        ("process in -o x", "holds no bag"),
+        ("process notes.bag -o x", "not a ROS bag"),
+        ("process empty -o x", "holds no bag"),
         ("evaluate in -o x --reference side/b.png", "its reference is 400x128"),
         ("evaluate side -o x --method otsu", "fcn"),
         ("evaluate in -o x --niqe-model clip.mp4", "modelparameters.mat"),
@@ -160,3 +164,9 @@ def test_doctor_and_bench_name_every_backend(uie):
         result = uie(line)
         assert result.returncode == 0, result.stderr
         assert all(backend in result.stdout for backend in ("cpu", "cuda", "tensorrt"))
+
+
+def test_an_option_that_the_input_has_no_use_for_is_named(uie):
+    result = uie("segment side -o out --range-m 30 --scale linear")
+    assert (result.returncode, "--range-m has no effect" in result.stderr) == (0, True)
+    assert "--scale" not in result.stderr

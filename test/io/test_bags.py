@@ -30,8 +30,9 @@ from samples import gap
 
 from uie_ros import UieError
 from uie_ros.io.bags.bag import Bag, camera_frames
-from uie_ros.io.bags.files import find_bags, is_bag
+from uie_ros.io.bags.files import is_bag
 from uie_ros.io.bags.roles import find_roles
+from uie_ros.io.formats import find_recordings
 
 
 def rows(messages):
@@ -61,7 +62,7 @@ def test_every_form_gives_the_same_messages(forms, form):
     assert read(forms[form]) == (WHOLE, "")
     with closing(Bag(forms[form])) as bag:
         assert find_roles(bag).cameras == ["/cam/image_raw"]
-        assert gap(list(camera_frames(bag, "/cam/image_raw"))[-1].rgb, scene(29)) == 0
+        assert gap(list(camera_frames(bag, "/cam/image_raw"))[-1].picture, scene(29)) == 0
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -140,7 +141,7 @@ def test_parts_and_late_messages_come_in_time_order(tmp_path, form):
 def test_a_folder_of_dives_is_not_one_bag(tmp_path, caplog):
     paths = [record(tmp_path / f"dive_{n}", dive(1), "mcap none") for n in (2, 10)]
     record(tmp_path / "later/dive", dive(1))
-    assert find_bags(tmp_path) == paths
+    assert find_recordings(tmp_path) == paths
     assert "later are left out" in caplog.text
 
 
@@ -249,7 +250,9 @@ def test_video_packets_give_each_frame_its_own_header(tmp_path, wrap, name, code
         frames = list(camera_frames(bag, *find_roles(bag).cameras))
         assert not bag.problems()
     assert [one.header.stamp.nanosec for one in frames] == [n % 10 * STEP_NS for n in range(12)]
-    assert all(np.abs(one.rgb - scene(n).astype(int)).mean() < 3 for n, one in enumerate(frames))
+    assert all(
+        np.abs(one.picture - scene(n).astype(int)).mean() < 3 for n, one in enumerate(frames)
+    )
 
 
 def test_packets_before_the_first_key_frame_are_counted(tmp_path):

@@ -9,8 +9,7 @@ from samples import frame, gap
 from uie_ros.io.drafts import staged
 from uie_ros.io.exports.tables import write_csv
 from uie_ros.io.exports.video import write_video
-from uie_ros.io.pictures import list_images, read_rgb, write_image
-from uie_ros.io.recordings import Recording, kind_of
+from uie_ros.io.pictures import list_images, read_rgb
 
 RGB = frame(size=(64, 40))
 
@@ -71,20 +70,6 @@ def test_a_folder_is_written_through_a_link(tmp_path):
     with staged(tmp_path / "link") as draft:
         (draft / "result").mkdir(parents=True)
     assert (tmp_path / "disk/result").exists()
-
-
-def test_sources_follow_each_other_and_a_bad_picture_is_skipped(tmp_path, caplog):
-    write_image(tmp_path / "stills/1.png", RGB)
-    (tmp_path / "stills/2.png").write_text("no picture")
-    recording = Recording([tmp_path / "stills", clip(tmp_path / "a.mp4", [0, 0.1])], still_hz=2)
-    assert [time_s for time_s, _ in recording] == pytest.approx([0, 0.5, 0.6])
-    assert "2.png" in caplog.text
-
-
-def test_grey_stills_are_sonar(tmp_path):
-    write_image(tmp_path / "set/input/a.png", RGB[..., [1, 1, 1]])
-    write_image(tmp_path / "b.png", RGB)
-    assert [kind_of(tmp_path / name) for name in ("set", "b.png")] == ["sonar", "camera"]
 
 
 def test_text_in_a_table_is_never_a_formula(tmp_path):

@@ -10,6 +10,7 @@ from uie_ros import UieError
 from uie_ros.io.pictures import read_rgb
 from uie_ros.io.video import VideoReader
 from uie_ros.offline.enhance import enhance_path
+from uie_ros.parameters import Settings
 
 RGB = frame(size=(320, 200))
 GPS, EXIF, Tag = ExifTags.IFD.GPSInfo, ExifTags.IFD.Exif, ExifTags.Base
@@ -27,7 +28,7 @@ def test_a_copy_is_upright_and_keeps_when_and_where(enhance, tmp_path, given, ma
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     source, copy = tmp_path / f"riff 礁.{given}", tmp_path / f"b.{made}"
     Image.fromarray(np.rot90(RGB)).save(source, exif=tags.tobytes(), icc_profile=profile)
-    enhance_path(enhance, source, copy)
+    enhance_path(source, copy, Settings())
     with Image.open(copy) as result:
         kept = result.getexif()
         assert (result.size, kept.get(Tag.Orientation, 1)) == ((320, 200), 1)
@@ -43,7 +44,7 @@ def test_transparency_is_kept(enhance, tmp_path, mode):
     picture = Image.fromarray(np.dstack([RGB, RGB[..., 1]]))
     picture = picture.convert("RGB").quantize() if mode == "P" else picture.convert(mode)
     picture.save(tmp_path / "a.png", **options)
-    enhance_path(enhance, tmp_path / "a.png", tmp_path / "b.png")
+    enhance_path(tmp_path / "a.png", tmp_path / "b.png", Settings())
     before, after = (np.array(Image.open(tmp_path / f"{n}.png").convert("RGBA")) for n in "ab")
     assert gap(after[..., 3], before[..., 3]) == 0
     assert gap(after[..., :3], enhance(before[..., :3])) == 0
@@ -79,7 +80,7 @@ def test_ten_bit_h265_becomes_h264_of_the_same_length(enhance, tmp_path):
         for _ in range(5):
             source.mux(stream.encode(av.VideoFrame.from_ndarray(RGB)))
         source.mux(stream.encode(None))
-    enhance_path(enhance, tmp_path / "a.MOV", tmp_path / "b.mp4")
+    enhance_path(tmp_path / "a.MOV", tmp_path / "b.mp4", Settings())
     with av.open(str(tmp_path / "b.mp4")) as result:
         stream = result.streams.video[0]
         assert (stream.name, stream.codec_context.pix_fmt, result.duration) == (

@@ -23,6 +23,7 @@ from uie_ros.codecs.stills import decode_image
 from uie_ros.io.exports.geotiff import write_mosaic
 from uie_ros.io.pictures import read_image, read_rgb
 from uie_ros.offline.enhance import enhance_path
+from uie_ros.parameters import Settings
 from uie_ros.sonar.maps.mosaic import TILE
 
 RGB = frame(size=(48, 32))
@@ -36,7 +37,7 @@ def deep(white, picture=RGB):
 
 
 def copied(source, name="copy.tif"):
-    enhance_path(lambda rgb: rgb, source, source.with_name(name))
+    enhance_path(source, source.with_name(name), Settings(strength=0))
     return source.with_name(name)
 
 
@@ -127,7 +128,7 @@ def test_a_folder_goes_by_content_and_names_what_it_cannot_read(tmp_path, caplog
     (folder / "phone.heic").write_bytes(b"\0\0\0\x18ftypheic")
     (folder / "notes.txt").write_text("dive 3")
     with pytest.raises(UieError, match="2 of 9"):
-        enhance_path(lambda rgb: rgb, folder, tmp_path / "out")
+        enhance_path(folder, tmp_path / "out", Settings(strength=0))
     assert all(name in caplog.text for name in ("raw.dng", "phone.heic"))
     errors = [np.abs(read_rgb(one) - RGB.astype(int)).mean() for one in tmp_path.glob("out/*")]
     assert len(errors) == 7

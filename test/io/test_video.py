@@ -13,7 +13,7 @@ from uie_ros import UieError
 from uie_ros.codecs.video import Filters
 from uie_ros.io.exports.video import write_video
 from uie_ros.io.video import VideoReader, is_video
-from uie_ros.messages.frames import VideoDecoder
+from uie_ros.messages.frames import FrameDecoder
 
 RGB = frame(size=(64, 40))
 GREEN = np.full((40, 64, 3), (20, 170, 120), np.uint8)
@@ -215,9 +215,9 @@ def test_hdr_is_tone_mapped_in_a_file_and_in_a_topic(tmp_path, transfer):
     still.colorspace = 9
     washed_out, mapped = still.to_ndarray(format="rgb24")[0, 0], first(path)
     assert np.ptp(mapped[0, 0]) > 1.3 * np.ptp(washed_out)
-    decoder = VideoDecoder(print, dict)
+    decoder = FrameDecoder(print)
     frames = decoder(CompressedImage(format="h264", data=path.read_bytes()))
-    assert gap((frames + decoder.flush())[0].rgb, mapped) == 0
+    assert gap((frames + decoder.flush())[0].picture, mapped) == 0
 
 
 def test_deep_grey_is_read_and_alpha_is_laid_over_black(tmp_path, caplog):

@@ -14,6 +14,7 @@ from uie_ros import UieError
 from uie_ros.io.pictures import read_grey
 from uie_ros.io.xtf import XtfReader
 from uie_ros.offline.segment import segment_path
+from uie_ros.parameters import Settings
 
 PINGS, TARGETS = survey()
 FEW = PINGS[:20]
@@ -132,9 +133,9 @@ def test_the_course_never_stands_in_for_a_missing_heading(read):
     assert {ping.pose for ping in read(xtf_bytes(FEW, change=blank("SensorHeading")))} == {None}
 
 
-def run(segment, folder, data, **options):
+def run(folder, data, **options):
     (folder / "line.XTF").write_bytes(data)
-    segment_path(segment, folder, folder / "out", **options)
+    segment_path(folder, folder / "out", Settings(**options))
     with (folder / "out/line_contacts.csv").open() as file:
         return list(csv.DictReader(file)), json.loads(
             (folder / "out/line_contacts.geojson").read_text()
@@ -144,7 +145,7 @@ def run(segment, folder, data, **options):
 @pytest.mark.parametrize("is_projected", [False, True])
 def test_a_line_gives_labels_contacts_and_a_mosaic(segment, tmp_path, is_projected):
     data = xtf_bytes(PINGS, change=in_utm, NavUnits=0) if is_projected else xtf_bytes(PINGS)
-    rows, geojson = run(segment, tmp_path, data, crs="EPSG:32619")
+    rows, geojson = run(tmp_path, data, crs="EPSG:32619")
     labels = read_grey(tmp_path / "out/line_labels.png")
     assert np.array_equal(labels, labels_of(segment, PINGS))
     assert_found([metres(float(row["longitude"]), float(row["latitude"])) for row in rows], TARGETS)
@@ -160,7 +161,7 @@ def test_a_line_gives_labels_contacts_and_a_mosaic(segment, tmp_path, is_project
 
 
 def test_an_unnamed_projection_keeps_its_metres(segment, tmp_path):
-    rows, geojson = run(segment, tmp_path, xtf_bytes(PINGS, change=in_utm, NavUnits=0))
+    rows, geojson = run(tmp_path, xtf_bytes(PINGS, change=in_utm, NavUnits=0))
     origin = TO_UTM(*degrees(0, 0))
     assert_found(
         [(float(r["east_m"]) - origin[0], float(r["north_m"]) - origin[1]) for r in rows], TARGETS
@@ -170,7 +171,7 @@ def test_an_unnamed_projection_keeps_its_metres(segment, tmp_path):
 
 def test_without_navigation_the_places_are_left_empty(segment, tmp_path, caplog):
     lost = blank("SensorXcoordinate", "SensorYcoordinate", "Year")
-    rows, _ = run(segment, tmp_path, xtf_bytes(PINGS, change=lost))
+    rows, _ = run(tmp_path, xtf_bytes(PINGS, change=lost))
     assert {(row["latitude"], row["east_m"], row["length_m"], row["time"]) for row in rows} == {
         ("",) * 4
     }
@@ -179,7 +180,7 @@ def test_without_navigation_the_places_are_left_empty(segment, tmp_path, caplog)
 
 
 def test_shorter_pings_keep_the_nadir_in_its_column(segment, tmp_path):
-    run(segment, tmp_path, xtf_bytes(with_samples(PINGS, lambda s: s[:300], np.s_[100:])))
+    run(tmp_path, xtf_bytes(with_samples(PINGS, lambda s: s[:300], np.s_[100:])))
     assert (read_grey(tmp_path / "out/line_labels.png")[:, 320:480] == 3).all()
 
 

@@ -130,7 +130,7 @@ def test_strength_and_contrast_change_live_and_within_their_ranges(rig):
     assert [reply.successful for reply in replies] == [True, True, False, False, False]
     result = picture_of(rig.ask(camera, image(frame(), 9), results))
     assert gap(result, Enhancer(strength=0.8, contrast=1)(frame())) <= 1
-    names = [parameter.name for parameter in parameters.ENHANCER_NODE]
+    names = [parameter.name for parameter in parameters.NODES["enhancer_node"]]
     described = rig.call(DescribeParameters, "enhancer_node/describe_parameters", names=names)
     assert all(one.description for one in described.descriptors)
     assert described.descriptors[names.index("strength")].floating_point_range[0].to_value == 1

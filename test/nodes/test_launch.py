@@ -19,7 +19,7 @@ from uie_ros.io.pictures import write_image
 from uie_ros.messages import topics
 from uie_ros.messages.images import picture_of, seconds_of
 from uie_ros.nodes.dds import CONFIG, isolated_environment, profile_settings
-from uie_ros.nodes.launching import PIPELINE, argument_of, check_arguments, node_settings
+from uie_ros.nodes.launching import PIPELINE, check_arguments, node_settings
 from uie_ros.parameters import NODES
 
 LAUNCH = ["ros2", "launch", "uie_ros", "auv_pipeline.launch.py"]
@@ -113,7 +113,7 @@ def test_an_argument_that_nothing_uses_is_refused_unless_it_may_be_a_parents(
 @pytest.mark.parametrize("node", NODES)
 def test_every_parameter_is_a_launch_argument(node):
     wanted = {one.name: "2024" if one.default == "" else one.default for one in NODES[node]}
-    given = {argument_of(one): str(wanted[one.name]) for one in NODES[node]}
+    given = {one.key: str(wanted[one.name]) for one in NODES[node]}
     assert all(node in PIPELINE[name].readers for name in given)
     assert node_settings(node, given, CONFIG / "auv_pipeline.yaml", "") == wanted
 

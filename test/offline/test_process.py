@@ -36,10 +36,9 @@ from sensor_msgs.msg import Image
 from uie_ros import Enhancer, UieError
 from uie_ros.messages.images import picture_of, seconds_of
 from uie_ros.messages.navigation import Navigation
-from uie_ros.offline.bag_outputs import is_done
-from uie_ros.offline.process import process_bag
-from uie_ros.offline.settings import Settings
-from uie_ros.sonar.navigation import Mounting
+from uie_ros.offline.origins import is_done
+from uie_ros.offline.process import process_recording
+from uie_ros.parameters import Settings
 
 
 def serialised(path):
@@ -49,7 +48,7 @@ def serialised(path):
 @pytest.mark.parametrize(("form", "storage"), [("sqlite3 humble", "mcap"), ("ros1", "sqlite3")])
 def test_originals_are_kept_and_each_frame_is_enhanced_beside_its_own(tmp_path, form, storage):
     source = record(tmp_path / "in", dive(8, ROS1 if form == "ros1" else ROS2), form)
-    outcome = process_bag(source, tmp_path / "50% #1?", Settings(storage=storage))
+    outcome = process_recording(source, tmp_path / "50% #1?", Settings(storage=storage))
     assert outcome == (16, {"/cam/image_enhanced": 8}, [], [])
     found = serialised((tmp_path / "50% #1?").rename(tmp_path / "out"))
     enhanced = found.pop("/cam/image_enhanced")
@@ -77,7 +76,7 @@ def test_the_bag_has_what_humble_and_jazzy_ask_of_it(tmp_path):
     offered |= {"depth": 0, "avoid_ros_namespace_conventions": False}
     with closing(sqlite3.connect(storage_of(source))) as database, database:
         database.execute("UPDATE topics SET offered_qos_profiles = ?", [yaml.dump([offered])])
-    process_bag(source, tmp_path / "out")
+    process_recording(source, tmp_path / "out")
     info = yaml.safe_load((tmp_path / "out/metadata.yaml").read_text())
     info = info["rosbag2_bagfile_information"]
     assert (info["version"], info["storage_identifier"], info["message_count"]) == (8, "sqlite3", 4)
@@ -98,25 +97,26 @@ def test_each_camera_gets_a_topic_of_its_own_and_of_its_kind(tmp_path):
     messages = [
         ("/bow/image/h264", at, packed(data, n, "h264")) for at, (n, data) in enumerate(packets)
     ]
-    for topic in ("/left", "/right", "/aft/image_raw", "/aft/image_enhanced"):
+    for topic in ("/left", "/right", "/aft/image", "/aft/image_raw", "/aft/image_enhanced"):
         messages.append((topic, 6, raw(scene(0))))
     messages.append(("/down/image/compressed", 6, packed(scene(0))))
-    outcome = process_bag(record(tmp_path / "in", messages), tmp_path / "out")
+    outcome = process_recording(record(tmp_path / "in", messages), tmp_path / "out")
     assert outcome.added == {
-        "/bow/enhanced_image/compressed": 6,
+        "/bow/image_enhanced/compressed": 6,
         "/left_enhanced": 1,
         "/right_enhanced": 1,
         "/aft/image_enhanced_2": 1,
-        "/down/enhanced_image/compressed": 1,
+        "/aft/enhanced_image": 1,
+        "/down/image_enhanced/compressed": 1,
     }
-    _, _, last = contents(tmp_path / "out")["/bow/enhanced_image/compressed"][-1]
+    _, _, last = contents(tmp_path / "out")["/bow/image_enhanced/compressed"][-1]
     assert (seconds_of(last.header), picture_of(last).shape) == (seconds_of(header(5)), (64, 96, 3))
 
 
 def test_a_bad_message_is_kept_skipped_and_counted(tmp_path):
     frames = [packed(scene(0)), packed(b"no picture"), packed(b""), packed(scene(3))]
     source = record(tmp_path / "in", [("/cam", index, one) for index, one in enumerate(frames)])
-    kept, added, problems, _ = process_bag(source, tmp_path / "out")
+    kept, added, problems, _ = process_recording(source, tmp_path / "out")
     assert (kept, [*added.values()]) == (4, [2])
     assert problems == ["skipped 2 on /cam: not a whole picture in a known format"]
 
@@ -132,14 +132,14 @@ def test_a_bag_with_nothing_to_work_on_is_refused_with_its_topics(uie, tmp_path)
 
 def test_only_an_earlier_bag_is_replaced_and_only_when_asked(tmp_path):
     source = record(tmp_path / "dives/in", dive(2))
-    process_bag(source, tmp_path / "out")
+    process_recording(source, tmp_path / "out")
     with pytest.raises(UieError, match="--overwrite"):
-        process_bag(source, tmp_path / "out")
-    process_bag(source, tmp_path / "out", overwrite=True)
+        process_recording(source, tmp_path / "out")
+    process_recording(source, tmp_path / "out", overwrite=True)
     (tmp_path / "out/notes.txt").write_text("mine")
     for given, output in [(source, "out"), (source, "dives"), (storage_of(source), "dives/in")]:
         with pytest.raises(UieError, match=r"not just a ROS 2 bag|holds the input"):
-            process_bag(given, tmp_path / output, overwrite=True)
+            process_recording(given, tmp_path / output, overwrite=True)
 
 
 @pytest.mark.parametrize("storage", ["sqlite3", "mcap"])
@@ -182,7 +182,7 @@ def test_bags_on_two_workers_give_what_single_runs_give(uie, tmp_path):
     assert all(words in first.stderr for words in ("bad.bag is not", "cut off", "1 of 5 bags"))
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [*forms]
     for name, source in sources.items():
-        process_bag(source, tmp_path / "single" / name)
+        process_recording(source, tmp_path / "single" / name)
         assert serialised(tmp_path / "out" / name) == serialised(tmp_path / "single" / name)
 
     (tmp_path / "dives/bad.bag").unlink()
@@ -204,7 +204,7 @@ def test_other_projects_bags_are_processed_or_refused(data, tmp_path, share):
     processed = set()
     for source in bags.iterdir():
         try:
-            outcome = process_bag(source, tmp_path / source.name.replace(".", "_"))
+            outcome = process_recording(source, tmp_path / source.name.replace(".", "_"))
             said = " ".join(outcome.problems)
             processed.add(source.name)
         except UieError as error:
@@ -216,10 +216,10 @@ def test_other_projects_bags_are_processed_or_refused(data, tmp_path, share):
 
 def test_raw_and_compressed_give_one_picture(data, tmp_path, figure):
     for name in ("raw", "compressed"):
-        process_bag(data / f"bags/{name}.bag", tmp_path / name)
+        process_recording(data / f"bags/{name}.bag", tmp_path / name)
     plain, jpeg = contents(tmp_path / "raw"), contents(tmp_path / "compressed")
     for camera in ("frontleft", "hand_color", "hand_mono"):
-        topic = f"/spot/camera/{camera}/enhanced_image"
+        topic = f"/spot/camera/{camera}/image_enhanced"
         first, second = (
             picture_of(plain[topic][0][2]),
             picture_of(jpeg[f"{topic}/compressed"][0][2]),
@@ -238,7 +238,7 @@ def test_a_name_in_another_encoding_is_printed(uie, tmp_path):
 def test_a_bag_that_is_not_ours_is_never_replaced(tmp_path):
     source, other = (record(tmp_path / name, dive(2)) for name in ("in", "other dive"))
     with pytest.raises(UieError, match="did not write"):
-        process_bag(source, other, overwrite=True)
+        process_recording(source, other, overwrite=True)
     assert contents(other).keys() == {"/cam/image_raw", "/log"}
 
 
@@ -248,7 +248,7 @@ def test_only_a_whole_output_of_the_same_content_is_done(tmp_path):
         for day in (1, 2)
     )
     assert storage_of(first).stat().st_size == storage_of(second).stat().st_size
-    process_bag(first, output := tmp_path / "out")
+    process_recording(first, output := tmp_path / "out")
     moved = shutil.copytree(first, tmp_path / "moved", copy_function=shutil.copyfile)
     assert [is_done(output, one, Settings()) for one in (moved, second)] == [True, False]
     cut(storage_of(output))
@@ -263,7 +263,7 @@ def test_of_two_forms_the_better_is_taken(tmp_path, raw_frames, copy_is_grey, ou
     copy = scene(0)[..., 1] if copy_is_grey else scene(0)
     messages = [("/c/image_raw/compressed", n, packed(copy, n)) for n in range(12)]
     messages += [("/c/image_raw", n, raw(scene(0), n)) for n in range(raw_frames)]
-    outcome = process_bag(record(tmp_path / "in", messages), tmp_path / "out")
+    outcome = process_recording(record(tmp_path / "in", messages), tmp_path / "out")
     assert list(outcome.added) == [f"/c/image_enhanced{output}"]
     assert ("fewer messages" in " ".join(outcome.problems)) == (not output)
 
@@ -277,7 +277,7 @@ def test_b_frames_come_out_in_order(tmp_path, stamped):
         ("/c/image_raw", at, packed(data, taken if stamped == "when taken" else at, "h264"))
         for at, (taken, data) in enumerate(packets)
     ]
-    process_bag(record(tmp_path / "in", messages), tmp_path / "out", Settings(strength=0))
+    process_recording(record(tmp_path / "in", messages), tmp_path / "out", Settings(strength=0))
     results = [row[2] for row in contents(tmp_path / "out")["/c/image_enhanced/compressed"]]
     assert [seconds_of(one.header) for one in results] == [seconds_of(header(n)) for n in range(12)]
     levels = [picture_of(one).mean() for one in results]
@@ -288,8 +288,8 @@ def test_a_dvl_is_an_altimeter(tmp_path):
     dvl = default_message(ROS2, "marine_acoustic_msgs/msg/Dvl")
     dvl.header, dvl.altitude, dvl.range[:] = header(0), 6.0, 7.0
     source = record(tmp_path / "in", [("/dvl", 0, dvl), *side_scan()])
-    outcome = process_bag(source, tmp_path / "out")
+    outcome = process_recording(source, tmp_path / "out")
     assert (outcome.sonars[0]["altitude"], outcome.added["/sonar/labels"]) == ("/dvl", 140)
-    navigation = Navigation("auto", Mounting())
+    navigation = Navigation(Settings())
     navigation.take("altitude", dvl)
     assert navigation.altitude_m(seconds_of(dvl.header)) == 6

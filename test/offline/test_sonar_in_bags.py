@@ -14,17 +14,23 @@ from uie_ros.evaluation.evaluate import Trial, evaluate
 from uie_ros.evaluation.report import ReportFiles
 from uie_ros.io.bags.bag import Bag
 from uie_ros.io.bags.roles import find_roles
-from uie_ros.io.sonar_sources import sonar_inputs
+from uie_ros.io.formats import each_recording
 from uie_ros.messages.images import picture_of
-from uie_ros.offline.process import process_bag
-from uie_ros.offline.settings import Settings
+from uie_ros.offline.process import process_recording
+from uie_ros.parameters import Settings
 from uie_ros.simulation.dive import waterfall
+
+
+def lines_in(path):
+    return (line.read() for one in each_recording(path, Settings()) for line in one.lines)
 
 
 def test_pings_get_labels_pictures_and_a_located_contact(tmp_path):
     messages = list(side_scan())
     messages[40][2].image.dtype = 77
-    outcome = process_bag(record(tmp_path / "in", messages, "sqlite3 humble"), tmp_path / "out")
+    outcome = process_recording(
+        record(tmp_path / "in", messages, "sqlite3 humble"), tmp_path / "out"
+    )
     assert outcome.problems == ["skipped 1 on /sss/port: the ping's dtype 77 is unknown"]
     found = contents(tmp_path / "out")
     stamps = [[row[2].header.stamp for row in found[t]] for t in ("/sonar/labels", "/sss/stbd")]
@@ -38,8 +44,10 @@ def test_pings_get_labels_pictures_and_a_located_contact(tmp_path):
 def test_sides_that_nothing_names_are_asked_for(tmp_path):
     source = record(tmp_path / "in", list(side_scan("/ch0", "/ch1"))[:30])
     with pytest.raises(UieError, match="name it as port=/ch0 or starboard=/ch0"):
-        process_bag(source, tmp_path / "out")
-    outcome = process_bag(source, tmp_path / "out", Settings(sonars=("starboard=ch1", "port=ch0")))
+        process_recording(source, tmp_path / "out")
+    outcome = process_recording(
+        source, tmp_path / "out", Settings(bag_sonar=["starboard=ch1", "port=ch0"])
+    )
     assert outcome.added["/sonar/labels"] == 10
     assert outcome.sonars == [{"sonar/port": "/ch0", "sonar/starboard": "/ch1", "odom": "/ekf/out"}]
 
@@ -72,10 +80,10 @@ def test_navigation_is_found_by_type_and_content(tmp_path):
 
 def test_waterfalls_are_labelled_beside_earlier_results(tmp_path):
     picture = waterfall(pings=100, samples=100)[0]
-    process_bag(
+    process_recording(
         record(tmp_path / "in", [("/auv/sonar/image_raw", 0, raw(picture))]), tmp_path / "a"
     )
-    process_bag(tmp_path / "a", tmp_path / "b")
+    process_recording(tmp_path / "a", tmp_path / "b")
     for topic in ("/auv/sonar/labels", "/auv/sonar_2/labels"):
         ((_, _, labels),) = contents(tmp_path / "b")[topic]
         assert gap(picture_of(labels), Segmenter()(picture)) == 0
@@ -92,7 +100,7 @@ def test_a_bags_pings_are_reported_on_and_trained_on(tmp_path):
     thumbnail = next(one.thumbnail for one in section.contacts if one.facts == best).astype(int)
     tint = thumbnail[..., 0] - thumbnail[..., 2]
     assert np.argwhere(tint > 50)[:, 1].mean() < np.argwhere(tint < -50)[:, 1].mean()  # then shadow
-    (pings,) = map(list, sonar_inputs(source))
+    (pings,) = map(list, lines_in(source))
     assert gap(pings[-1].port.samples, survey_line()[1][-1].port.samples) == 0
 
 
@@ -106,7 +114,7 @@ def test_the_wreck_leads_its_report(data, tmp_path):
 def test_a_folder_of_bags_gives_each_ones_pings(tmp_path):
     for name in "ab":
         record(tmp_path / name, list(side_scan())[:30])
-    assert [len(list(pings)) for pings in sonar_inputs(tmp_path)] == [10, 10]
+    assert [len(list(pings)) for pings in lines_in(tmp_path)] == [10, 10]
 
 
 def test_the_report_waits_for_slow_navigation_as_the_node_does(tmp_path):

@@ -76,10 +76,10 @@ def test_sources_without_pictures_are_refused_by_name(tmp_path):
     (tmp_path / "lost/a.png").write_text("lost")
     sonar = [("/sidescan/image_raw", 0, raw(numbered(0)))]
     for source, cause in [
-        (tmp_path / "empty", "holds no pictures"),
-        (tmp_path / "lost", "can be read"),
-        (tmp_path / "absent.mp4", "No such file"),
-        (record(tmp_path / "dive", sonar, "sqlite3"), "has no camera images"),
+        (tmp_path / "empty", "holds no bag, video, XTF file or picture"),
+        (tmp_path / "lost", "cannot read"),
+        (tmp_path / "absent.mp4", "does not exist"),
+        (record(tmp_path / "dive", sonar, "sqlite3"), "has no usable camera"),
     ]:
         with pytest.raises(UieError, match=cause) as refusal:
             load_split([source], (), 0.1)

@@ -4,6 +4,7 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 import torch
+from bag_samples import raw, record
 from sonar_samples import assert_found, findings, survey, xtf_bytes
 
 from uie_ros import Segmenter
@@ -55,3 +56,19 @@ def test_a_checkpoint_of_the_network_without_streaming_resumes_and_labels_pings(
     expected = recipe.network.eval()(torch.from_numpy(echoes)).detach().numpy()
     assert segment.backend.runners["sonar"]({"echoes": echoes}) == pytest.approx(expected, abs=1e-4)
     assert len(findings(segment, PINGS).pings) == len(PINGS)
+
+
+def test_data_is_read_as_at_sea(tmp_path):
+    def pieces(source, **changes):
+        settings = SonarRecipe.defaults.changed(changes)
+        return SonarRecipe({"seabed": [source]}, settings).pieces
+
+    picture = waterfall(pings=100, samples=100)[0]
+    write_image(tmp_path / "a.png", picture)
+    linear, decibels = (pieces(tmp_path / "a.png", scale=one)[0][0] for one in ("linear", "db"))
+    assert decibels.std() > 1.5 * linear.std()
+    rolling = [np.roll(picture[::-1], shift, 0)[:20] for shift in range(40)]
+    source = record(
+        tmp_path / "b", [("/sonar/image", n, raw(one, n)) for n, one in enumerate(rolling)]
+    )
+    assert sum(one.shape[1] for one in pieces(source, resent="true")) == 2 * (20 + 39)

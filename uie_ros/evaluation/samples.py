@@ -52,11 +52,10 @@ class Samples:
                 yield sample._replace(reference=frame.picture)
 
     def _alone(self) -> Iterator[Sample]:
-        footage, first_ns = self.footage, None
+        footage = self.footage
         try:
             for index, frame in footage.numbered(None if footage.is_video else self.chosen):
-                first_ns = frame.time_ns if first_ns is None else first_ns
-                time_s = None if frame.stamp_s is None else (frame.time_ns - first_ns) / 1e9
+                time_s = None if frame.stamp_s is None else (frame.time_ns - footage.start_ns) / 1e9
                 path = footage.files[index] if footage.files else Path()
                 try:
                     reference = self._read(self.pairs[path]) if path in self.pairs else None

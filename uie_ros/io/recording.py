@@ -36,6 +36,7 @@ class Footage:
     read: Callable[[], Iterable[Frame]]
     is_video: bool = True  # each frame follows from the last
     files: Sequence[Path] = ()  # where each frame is a file of its own
+    start_ns: int = 0  # of the recording
     video: Any = None  # the `VideoReader`, where the frames have sound and tags beside them
     inputs: dict[str, str] = field(default_factory=dict)  # the topic for each of a node's inputs
 

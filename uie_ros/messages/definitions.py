@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -41,8 +42,11 @@ LAYOUTS = {
     "uint32 beam_count; uint8[] data",
     "smarc_msgs/msg/Sidescan": f"{HEADER} uint8 type; uint32 time; uint8 frequency_id; int16 gain;"
     "uint16 decimation; float32 max_duration; uint8[] port_channel; uint8[] starboard_channel;"
+    "uint8[] port_channel_angle_high; uint8[] port_channel_angle_low;"
+    "uint8[] starboard_channel_angle_high; uint8[] starboard_channel_angle_low;"
     "uint8[] extra_channel",
 }
+LATER_FIELDS = "_channel_angle_"  # which Sidescan's first releases lack
 
 RENAMED = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
 
@@ -83,6 +87,15 @@ class MessageType:
             raise
         except Exception:  # generated code, which fails in many ways
             is_assumed = not self._channel.definition and self.name not in standard_types().types
+            constants, fields = self._store.fielddefs[self.name]
+            if (
+                is_assumed
+                and (fewer := [one for one in fields if LATER_FIELDS not in one[0]]) != fields
+            ):
+                older = self._completed(self.name, {self.name: (constants, fewer)})
+                with suppress(Exception):
+                    message, self._parsed = older.deserialize_cdr(cdr, self.name), older
+                    return message
             advice = ": give --msgs the .msg files that it was recorded with" * is_assumed
             raise InputError(f"the bytes are not a {self.name}{advice}") from None
 
@@ -231,7 +244,8 @@ def _look_up(name: str, folders: Sequence[Path]) -> Any:
 
 def _message(store: Typestore, type_name: str, given: Any) -> Any:
     """From a dict of fields, or from a message of any release. Those left out are zero or empty."""
-    fields = given if isinstance(given, Mapping) else {k.lower(): v for k, v in vars(given).items()}
+    fields = dict(given) if isinstance(given, Mapping) else vars(given)
+    fields = {name.lower(): value for name, value in fields.items()} | fields  # ROS 1 has capitals
     layout = store.fielddefs[type_name][1]
     return store.types[type_name](*(_value(store, form, fields.get(name)) for name, form in layout))
 

@@ -119,7 +119,7 @@ class _Sonar:
 def process_recording(
     source: Path,
     output: Path,
-    settings: Settings,
+    settings: Settings | None = None,
     *,
     overwrite: bool = False,
     codecs: int = 0,
@@ -131,10 +131,12 @@ def process_recording(
         originals, records, total = recording.as_bag()
         threads = _Threads(*map(ThreadPoolExecutor, (codecs, codecs, 1, 1, 1, 1, 1)))
         stages = list(_stages(recording, own := {topic.name for topic in originals}, threads))
-        writer = stack.enter_context(write_bag(output, settings[STORAGE], recording.is_compressed))
+        writer = stack.enter_context(
+            write_bag(output, recording.settings[STORAGE], recording.is_compressed)
+        )
         for pool in reversed(threads):  # they end before the writer does
             stack.callback(pool.shutdown, cancel_futures=True)
-        origin = threads.checking.submit(origin_of, source, settings)
+        origin = threads.checking.submit(origin_of, source, recording.settings)
         for topic in originals:
             writer.declare(topic)
         written: Counter[str] = Counter()
@@ -161,7 +163,10 @@ def process_recording(
 def _stages(recording: Recording, names: set[str], threads: _Threads) -> Iterator[_Camera | _Sonar]:
     taken = set(map(topics.without_transport, names))
     for topic in (camera.inputs[topics.CAMERA] for camera in recording.cameras):
-        taken.add(output := _unused(topics.enhanced_beside(topic), taken))
+        base = topics.without_transport(topic)
+        # A node cannot know that `image` has no `image_raw` beside it to share a name with.
+        is_alone = base.endswith("/image") and f"{base}_raw" not in taken
+        taken.add(output := _unused(topics.enhanced_beside(base + "_raw" * is_alone), taken))
         yield _Camera(recording, topic, output, threads)
     leaves = tuple(name.removeprefix("sonar") for name in OUTPUT_TYPES)
     taken = {name.rpartition("/")[0] for name in taken if name.endswith(leaves)}

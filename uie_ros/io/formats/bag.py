@@ -89,7 +89,8 @@ class BagRecording(Recording):
         count = self._bag.count_on(topic := next(iter(inputs.values())))
         rate_hz = (count - 1) / max(self._bag.end_ns - self._bag.start_ns, 1) * 1e9
         rate_hz = rate_hz if 0.1 < rate_hz < 1000 else 10
-        return Footage(topic, count, rate_hz, partial(read, topic), inputs=inputs)
+        frames = partial(read, topic)
+        return Footage(topic, count, rate_hz, frames, start_ns=self._bag.start_ns, inputs=inputs)
 
     def _waterfalls(self, topic: str) -> Iterator[Frame]:
         for _, _, time_ns, content in self.messages([topic]):

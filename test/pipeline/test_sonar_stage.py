@@ -10,7 +10,8 @@ from sonar_samples import assert_found, survey
 
 from uie_ros.messages import topics
 from uie_ros.messages.contacts import ContactMessages
-from uie_ros.pipeline.sonar import SonarOptions, SonarStage
+from uie_ros.parameters import Settings
+from uie_ros.pipeline.sonar import SonarStage
 from uie_ros.sonar.contacts import Contact
 from uie_ros.sonar.navigation import Pose
 
@@ -33,7 +34,9 @@ def play(segment, arrival=lambda time_s, topic: time_s, skew_s=0, fix_every=2):
             message = odometry_at(ping.pose, stamped(Image, ping.time_s, {}).header)
             events.append((arrival(ping.time_s, "odom"), "odom", message))
     stage, result = (
-        SonarStage(segment, SonarOptions(24), lambda topic: False),
+        SonarStage(
+            Settings(range_m=24, sonar_model=str(segment.bundle.folder)), lambda topic: False
+        ),
         Fields(waits=[], places=[]),
     )
     for now_s, topic, message in sorted(events, key=lambda event: event[0]):

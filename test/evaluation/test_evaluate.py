@@ -18,7 +18,7 @@ from uie_ros.evaluation.verdict import verdicts
 from uie_ros.evaluation.waterfalls import agreement
 from uie_ros.io.exports.video import write_video
 from uie_ros.io.pictures import write_image
-from uie_ros.offline.settings import Settings
+from uie_ros.parameters import Settings
 from uie_ros.simulation.dive import waterfall
 
 

@@ -14,7 +14,7 @@ from uie_ros.messages import topics
 from uie_ros.messages.feed import Pairer, PingFeed
 from uie_ros.messages.navigation import Navigation
 from uie_ros.messages.pings import SAMPLE_KINDS, traces_of
-from uie_ros.sonar.navigation import Mounting
+from uie_ros.parameters import Settings
 from uie_ros.sonar.pings import Ping, Trace
 
 ONES = Trace(np.ones(4))
@@ -135,7 +135,7 @@ def test_a_silent_side_holds_the_other_up_only_once():
 
 
 def test_a_resent_waterfall_gives_each_ping_once_even_if_images_are_lost():
-    feed, taken = PingFeed(Navigation("auto", Mounting()), range_m=30, resent=True), []
+    feed, taken = PingFeed(Settings(range_m=30, resent=True)), []
     for second, newest in enumerate([2, 3, 3, 6, 12]):
         rows = np.arange(newest, newest - 8, -1).clip(0)[:, None] * np.ones(6)
         taken += feed.take(topics.SONAR, image(rows.astype(np.float32), second), 0)
@@ -145,7 +145,7 @@ def test_a_resent_waterfall_gives_each_ping_once_even_if_images_are_lost():
 
 
 def test_an_image_of_too_many_pings_is_refused():
-    feed = PingFeed(Navigation("auto", Mounting()))
+    feed = PingFeed(Settings())
     with pytest.raises(UieError, match="past the limit"):
         feed.take(topics.PORT, image(np.zeros((2**14 + 1, 1), np.uint8)), 0)
 
@@ -161,7 +161,7 @@ def turned(orientation, yaw_deg):
 
 @pytest.mark.parametrize(("frame", "expected"), [("odom", (3, 0, 60)), ("world_ned", (0, 3, 30))])
 def test_odometry_is_interpolated_in_its_own_convention(frame, expected):
-    navigation = Navigation("auto", Mounting())
+    navigation = Navigation(Settings())
     for second, x, yaw_deg in ((1, 2.0, 20), (2, np.nan, 0), (3, 4.0, 40)):
         message = at(second, Odometry(), frame)
         message.pose.pose.position.x = x
@@ -175,7 +175,7 @@ def test_odometry_is_interpolated_in_its_own_convention(frame, expected):
     ("status", "covariance", "is_located"), [(0, 0, True), (-1, 0, False), (0, -1, False)]
 )
 def test_a_fix_needs_to_be_valid_and_to_have_a_heading(status, covariance, is_located):
-    navigation = Navigation("auto", Mounting())
+    navigation = Navigation(Settings())
     for second in (1, 2):
         fix, imu = at(second, NavSatFix(latitude=48.0, longitude=-68.0)), at(second, Imu())
         fix.status.status, imu.orientation_covariance[0] = status, covariance
@@ -185,7 +185,7 @@ def test_a_fix_needs_to_be_valid_and_to_have_a_heading(status, covariance, is_lo
 
 
 def test_an_altitude_counts_while_it_is_fresh_and_in_range(caplog):
-    navigation = Navigation("auto", Mounting())
+    navigation = Navigation(Settings())
     navigation.take(topics.ALTITUDE, Float32(data=4.0))
     navigation.take(topics.ALTITUDE, at(10, Range(range=5.0, max_range=50.0)))
     navigation.take(topics.ALTITUDE, at(11, Range(range=np.inf, max_range=50.0)))

@@ -9,7 +9,7 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from uie_ros import UieError
 from uie_ros.codecs.pixels import SteadyRgb
-from uie_ros.messages.frames import VideoDecoder
+from uie_ros.messages.frames import FrameDecoder
 from uie_ros.messages.images import ENCODINGS, image_fields, jpeg_fields, picture_of
 from uie_ros.messages.topics import enhanced_beside
 
@@ -114,11 +114,11 @@ def test_a_compressed_mosaic_gives_the_raw_ones_colours():
 
 @pytest.mark.parametrize("labels", [("h264", "h265"), ("jpeg", ""), ("hevc", "hevc"), ("", "h264")])
 def test_a_video_stream_is_decoded_as_what_it_is(labels):
-    decode, picture = VideoDecoder(lambda cause, count: None, dict), frame(size=(160, 120))
+    decode, picture = FrameDecoder(lambda cause, count: None), frame(size=(160, 120))
     for codec, label in zip(("libx264", "libx265"), labels, strict=True):
         packets = video_packets([picture] * 6, codec, tune="zerolatency")
         frames = [
             one for _, data in packets for one in decode(CompressedImage(format=label, data=data))
         ]
         assert len(frames) >= 5
-        assert np.abs(frames[-1].rgb - picture.astype(int)).mean() < 4
+        assert np.abs(frames[-1].picture - picture.astype(int)).mean() < 4
