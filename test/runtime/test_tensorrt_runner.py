@@ -30,7 +30,7 @@ from uie_ros.tools import doctor
 
 Status = enum.IntEnum("Status", {"cudaSuccess": 0})
 OK = Status.cudaSuccess
-GPU_MODULES = ("tensorrt_runner", "cuda_memory")
+GPU_MODULES = ("tensorrt_runner",)
 
 
 class Cuda:
