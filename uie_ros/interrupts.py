@@ -1,4 +1,4 @@
-"""Ctrl-C ends a command promptly, whatever it is doing, and leaves nothing half done."""
+"""Ctrl-C ends a command or a node promptly, whatever it is doing, and leaves nothing half done."""
 
 import os
 import signal
@@ -7,15 +7,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from threading import Timer
 
-GRACE_S = 0.8  # to unwind in the ordinary way
-INTERRUPTED = 130
 ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 _undoings: list[Callable[[], object]] = []
 _aborting = threading.Lock()
-NODE_GRACE_S = 2.0
 
 
 @contextmanager
@@ -31,9 +27,9 @@ def undone_on_abort(undo: Callable[[], object]) -> Iterator[None]:
 
 
 @contextmanager
-def ending_promptly() -> Iterator[None]:
+def ending_promptly(grace_s: float = 0.8, code: int = 130) -> Iterator[None]:
     """Compiled code and other threads do not heed a KeyboardInterrupt, or turn it into another
-    error. So a thread of its own hears the signal too, and ends the process after `GRACE_S`.
+    error. So a thread of its own hears the signal too, and ends the process after `grace_s`.
     """
     heard = threading.Event()
     listening, ringing = os.pipe()
@@ -48,8 +44,8 @@ def ending_promptly() -> Iterator[None]:
     def watch() -> None:
         while os.read(listening, 1)[0] not in ENDINGS:
             pass
-        time.sleep(GRACE_S)
-        _abort()
+        time.sleep(grace_s)
+        _abort(code)
 
     for ending in ENDINGS:
         if signal.getsignal(ending) != signal.SIG_IGN:  # as nohup leaves one
@@ -59,34 +55,12 @@ def ending_promptly() -> Iterator[None]:
         yield
     finally:
         if heard.is_set():
-            _abort()
+            _abort(code)
 
 
-def _abort() -> None:
+def _abort(code: int) -> None:
     _aborting.acquire()
     for undo in (*reversed(_undoings), sys.stdout.flush):
         with suppress(Exception):
             undo()
-    os._exit(INTERRUPTED)
-
-
-@contextmanager
-def interrupt_deferred() -> Iterator[None]:
-    """Compiled modules and Numba turn a KeyboardInterrupt into other errors, or swallow it.
-
-    So it is raised at the end. A block that is slow to end, such as a first compile, is cut short.
-    """
-    deadline = Timer(NODE_GRACE_S, os._exit, [0])
-
-    def note(*_: object) -> None:
-        if not deadline.ident:
-            deadline.start()
-
-    usual = signal.signal(signal.SIGINT, note)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, usual)
-        deadline.cancel()
-    if deadline.ident:
-        raise KeyboardInterrupt
+    os._exit(code)

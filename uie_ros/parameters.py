@@ -60,6 +60,11 @@ class TextList(Parameter[str]):
         return [one for one in values if Parameter.check(self, one)]
 
 
+def _choice(name: str, choices: tuple[str, ...], help: str) -> Parameter[str]:
+    """The first is the default."""
+    return Parameter(name, choices[0], help, choices=choices)
+
+
 def not_among(name: str, known: Collection[str]) -> str:
     """The end of a message that refuses a name."""
     if alike := get_close_matches(name, known, 1):
@@ -67,11 +72,10 @@ def not_among(name: str, known: Collection[str]) -> str:
     return f"'{name}': choose from {', '.join(known)}"
 
 
-BACKEND = Parameter(
+BACKEND = _choice(
     "backend",
-    "auto",
+    ("auto", "tensorrt", "cuda", "cpu"),
     "Where the model runs. auto takes the first that works of tensorrt, cuda and cpu.",
-    choices=("auto", "tensorrt", "cuda", "cpu"),
 )
 THREADS = Parameter("threads", 0, "The most CPU threads to use; 0 means one a core.", (0, 256))
 
@@ -106,24 +110,21 @@ PREVIEW = PREVIEW_HZ, PREVIEW_WIDTH, PREVIEW_QUALITY, PREVIEW_KBIT_S = (
 SONAR_MODEL = Parameter(
     "model", "sonar_fcn", "A shipped sonar model, or the path of a bundle.", alias="sonar_model"
 )
-METHOD = Parameter(
+METHOD = _choice(
     "method",
-    "fcn",
+    ("fcn", "per_image", "fcm", "mrf"),
     "How the waterfall is segmented. All but fcn are for comparison.",
-    choices=("fcn", "per_image", "fcm", "mrf"),
 )
-LAYOUT = Parameter(
+LAYOUT = _choice(
     "layout",
-    "auto",
+    ("auto", "both", "port", "starboard", "tile"),
     "Where the nadir is: in the middle (both), on the right (port), on the left (starboard) or "
     "nowhere (tile). auto takes both on clear evidence, else tile.",
-    choices=("auto", "both", "port", "starboard", "tile"),
 )
-SCALE = Parameter(
+SCALE = _choice(
     "scale",
-    "auto",
+    ("auto", "linear", "db"),
     "Whether samples are linear or logarithmic. auto tells by their speckle.",
-    choices=("auto", "linear", "db"),
 )
 RANGE_M = Parameter(
     "range_m", 0.0, "A side's slant range, for pings that do not tell it; 0 if unknown.", (0, 20000)
@@ -131,11 +132,10 @@ RANGE_M = Parameter(
 RESENT = Parameter(
     "resent", False, "Each image is the whole waterfall again, with its newest ping on top."
 )
-AXES = Parameter(
+AXES = _choice(
     "axes",
-    "auto",
+    ("auto", "enu", "ned"),
     "The convention of odom and imu. auto takes ned if the frame's name ends so, else enu.",
-    choices=("auto", "enu", "ned"),
 )
 MOUNT_FORWARD_M = Parameter(
     "mount_forward_m",
@@ -158,11 +158,10 @@ SOURCE = TextList(
     "The bag, video, XTF file, picture or folder to play, or a list of them.",
     alias="replay",
 )
-KIND = Parameter(
+KIND = _choice(
     "kind",
-    "auto",
+    ("auto", "camera", "sonar"),
     "Which input to take. auto takes both from a bag, grey stills for sonar, and else camera.",
-    choices=("auto", "camera", "sonar"),
 )
 RATE = Parameter("rate", 1.0, "Playback speed; 1 is real time.", (0.01, 100))
 LOOP = Parameter("loop", False, "Start again at the end.", live=True)
@@ -181,11 +180,10 @@ MSGS = TextList("msgs", "", "A folder of .msg files that a bag lacks.")
 CRS = Parameter("crs", "", "The projection of positions in metres, such as EPSG:32619.")
 FPS = Parameter("fps", 0.0, "Take a folder's pictures as a video of this rate.", (0, 1000))
 
-STORAGE = Parameter(
+STORAGE = _choice(
     "storage",
-    "sqlite3",
+    ("sqlite3", "mcap"),
     "The output's format. Humble needs a plugin for mcap; Foxglove needs mcap for custom types.",
-    choices=("sqlite3", "mcap"),
 )
 
 CAMERA_STAGE = (MODEL, BACKEND, STRENGTH, CONTRAST, NATIVE)

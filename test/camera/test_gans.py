@@ -5,8 +5,7 @@ import pytest
 from samples import frame, gap, noise
 
 from uie_ros import Enhancer
-from uie_ros.camera.gan import reach_of, reduced_frame
-from uie_ros.camera.grid_fit import fit_grid
+from uie_ros.camera.gan import fit_grid, reach_of, reduced_frame
 from uie_ros.camera.passes.fused import apply_grid
 from uie_ros.camera.thumbnail import thumbnail_of
 from uie_ros.metrics import flicker, psnr

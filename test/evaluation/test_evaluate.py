@@ -13,9 +13,8 @@ from uie_ros.evaluation.camera import clahe
 from uie_ros.evaluation.evaluate import Trial, evaluate
 from uie_ros.evaluation.gallery import Gallery
 from uie_ros.evaluation.report import ReportFiles
-from uie_ros.evaluation.scores import Row
-from uie_ros.evaluation.verdict import verdicts
-from uie_ros.evaluation.waterfalls import agreement
+from uie_ros.evaluation.scores import Row, verdicts
+from uie_ros.evaluation.sonar import agreement
 from uie_ros.io.exports.video import write_video
 from uie_ros.io.pictures import write_image
 from uie_ros.parameters import Settings

@@ -45,7 +45,7 @@ def rows(messages):
 def read(path):
     with closing(Bag(path)) as bag:
         found = [(one.topic.name, one.time_ns, bytes(one.cdr)) for one in bag.records()]
-        return found, " ".join(bag.problems())
+        return found, " ".join(bag.problems.take())
 
 
 WHOLE = rows(dive())
@@ -161,12 +161,12 @@ def test_a_type_that_the_bag_does_not_define_comes_from_its_msg_file(tmp_path):
     path = record(tmp_path / "a", [("/ping", 0, ping)], "sqlite3 humble")
     with closing(Bag(path)) as bag:
         assert not list(bag.messages())
-        assert "--msgs" in bag.problems()[0]
+        assert "--msgs" in bag.problems.take()[0]
     for wrong, cause in {f"```\n{text}```": "Ping.msg is not a", "": "recorded with"}.items():
         (tmp_path / "Ping.msg").write_text(wrong)
         with closing(Bag(path, [tmp_path])) as bag:
             assert not list(bag.messages())
-            assert cause in bag.problems()[0]
+            assert cause in bag.problems.take()[0]
     as_typed = text.replace(" ", "\t").encode("utf-8-sig") + b"# 20 \xb0C"
     (tmp_path / "Ping.msg").write_bytes(as_typed)
     with closing(Bag(path, [tmp_path])) as bag:
@@ -212,7 +212,7 @@ def test_other_types_on_a_cameras_topic_are_counted(tmp_path):
     messages = [("/cam", index, message) for _, index, message in dive(3)]
     with closing(Bag(record(tmp_path / "a", messages[1:]))) as bag:
         assert len(list(camera_frames(bag, *find_roles(bag).cameras))) == 2
-        assert bag.problems()[0].startswith("skipped 3 on /cam: a std_msgs/msg/String")
+        assert bag.problems.take()[0].startswith("skipped 3 on /cam: a std_msgs/msg/String")
 
 
 @pytest.mark.parametrize(
@@ -248,7 +248,7 @@ def test_video_packets_give_each_frame_its_own_header(tmp_path, wrap, name, code
     messages = [("/cam", at, wrap(data, index, name)) for at, (index, data) in enumerate(packets)]
     with closing(Bag(record(tmp_path / "a", messages, "sqlite3 humble"))) as bag:
         frames = list(camera_frames(bag, *find_roles(bag).cameras))
-        assert not bag.problems()
+        assert not bag.problems.take()
     assert [one.header.stamp.nanosec for one in frames] == [n % 10 * STEP_NS for n in range(12)]
     assert all(
         np.abs(one.picture - scene(n).astype(int)).mean() < 3 for n, one in enumerate(frames)
@@ -260,7 +260,7 @@ def test_packets_before_the_first_key_frame_are_counted(tmp_path):
     messages = [("/cam", index, packed(data, index, "h264")) for index, data in packets[2:]]
     with closing(Bag(record(tmp_path / "a", messages))) as bag:
         assert len(list(camera_frames(bag, "/cam"))) == 7
-        assert bag.problems()[0].startswith("skipped 3 on /cam")
+        assert bag.problems.take()[0].startswith("skipped 3 on /cam")
 
 
 def test_only_cameras_are_cameras(tmp_path):

@@ -24,7 +24,7 @@ from sonar_samples import survey, xtf_bytes
 
 from uie_ros import UieError
 from uie_ros.codecs.stills import decode_image
-from uie_ros.io.bags import unpacking
+from uie_ros.io.bags import storage
 from uie_ros.io.bags.bag import Bag
 from uie_ros.io.bags.mcap import CHUNK, MAGIC, MESSAGE, RECORD
 from uie_ros.parameters import MOST_SAMPLES
@@ -35,13 +35,13 @@ from pathlib import Path
 from types import SimpleNamespace
 from uie_ros import UieError
 from uie_ros.io import pictures, video, xtf
-from uie_ros.io.bags import bag
+from uie_ros.io.bags import bag, storage
 from uie_ros.messages import images, pings
 
 def read_bag(path):
     opened = bag.Bag(path)
     list(bag.camera_frames(opened, "/cam"))
-    return opened.problems()
+    return opened.problems.take()
 
 READERS = {
     "file": pictures.read_image,
@@ -64,7 +64,7 @@ for reader, path in json.loads(sys.argv[1]):
 """
 SIDE = 12_000  # 144 million pixels
 BLACK = np.zeros((16, 16, 3), np.uint8)
-TOO_MUCH = unpacking.MOST_UNPACKED_BYTES + 2**20
+TOO_MUCH = storage.MOST_UNPACKED_BYTES + 2**20
 
 
 def capped(*jobs):
@@ -166,7 +166,7 @@ def test_a_chunk_or_message_that_unpacks_to_too_much_is_left_out(tmp_path):
 
 
 def test_no_more_is_unpacked_than_a_chunk_declares():
-    assert unpacking.unpack("bz2", bz2.compress(bytes(10**6)), 1000) == bytes(1000)
+    assert storage.unpack("bz2", bz2.compress(bytes(10**6)), 1000) == bytes(1000)
 
 
 def test_the_small_chunks_of_a_black_recording_are_not_unpacked_together(tmp_path):
@@ -177,7 +177,7 @@ def test_the_small_chunks_of_a_black_recording_are_not_unpacked_together(tmp_pat
 
 
 def test_a_file_that_grows_too_much_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(unpacking, "MOST_UNPACKED_BYTES", 2**20)  # to spare the disk
+    monkeypatch.setattr(storage, "MOST_UNPACKED_BYTES", 2**20)  # to spare the disk
     with pytest.raises(UieError, match="1000 times its size"):
         Bag(saved(tmp_path / "a.db3.zstd", zeros("zstd", 2**25)))
 

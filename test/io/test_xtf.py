@@ -11,7 +11,7 @@ from pyproj import Transformer
 from sonar_samples import assert_found, degrees, labels_of, metres, survey, with_samples, xtf_bytes
 
 from uie_ros import UieError
-from uie_ros.io.pictures import read_grey
+from uie_ros.io.pictures import read_image
 from uie_ros.io.xtf import XtfReader
 from uie_ros.offline.segment import segment_path
 from uie_ros.parameters import Settings
@@ -146,7 +146,7 @@ def run(folder, data, **options):
 def test_a_line_gives_labels_contacts_and_a_mosaic(segment, tmp_path, is_projected):
     data = xtf_bytes(PINGS, change=in_utm, NavUnits=0) if is_projected else xtf_bytes(PINGS)
     rows, geojson = run(tmp_path, data, crs="EPSG:32619")
-    labels = read_grey(tmp_path / "out/line_labels.png")
+    labels = read_image(tmp_path / "out/line_labels.png")
     assert np.array_equal(labels, labels_of(segment, PINGS))
     assert_found([metres(float(row["longitude"]), float(row["latitude"])) for row in rows], TARGETS)
     assert_found([metres(*one["geometry"]["coordinates"]) for one in geojson["features"]], TARGETS)
@@ -181,7 +181,7 @@ def test_without_navigation_the_places_are_left_empty(segment, tmp_path, caplog)
 
 def test_shorter_pings_keep_the_nadir_in_its_column(segment, tmp_path):
     run(tmp_path, xtf_bytes(with_samples(PINGS, lambda s: s[:300], np.s_[100:])))
-    assert (read_grey(tmp_path / "out/line_labels.png")[:, 320:480] == 3).all()
+    assert (read_image(tmp_path / "out/line_labels.png")[:, 320:480] == 3).all()
 
 
 def fix_lost(ping):

@@ -44,7 +44,7 @@ def plain(value):
 def read_back(path):
     with closing(Bag(path)) as bag:
         (message,) = bag.messages()
-        assert not bag.problems()
+        assert not bag.problems.take()
         return message.content
 
 

@@ -12,7 +12,7 @@ from sensor_msgs.msg import CompressedImage, Range
 
 from uie_ros import Segmenter
 from uie_ros.messages.images import picture_of
-from uie_ros.nodes import health, inputs
+from uie_ros.nodes import inputs, processing
 from uie_ros.nodes.worker import OVERTAKEN, Worker
 from uie_ros.simulation.dive import waterfall
 
@@ -51,7 +51,7 @@ def test_swapped_names_are_remapped_once_and_a_latched_setting_is_heard(rig, lis
 
 def test_diagnostics_name_a_silent_input_a_full_queue_and_a_hang(rig, listener, monkeypatch):
     monkeypatch.setattr(inputs, "STALE_AFTER_S", 0.3)
-    monkeypatch.setattr(health, "STUCK_AFTER_S", 0.3)
+    monkeypatch.setattr(processing, "STUCK_AFTER_S", 0.3)
     hang_until, segment = [0.0], Segmenter()
 
     def process(message):
@@ -60,7 +60,7 @@ def test_diagnostics_name_a_silent_input_a_full_queue_and_a_hang(rig, listener, 
 
     worker = Worker(process)
     rig.stack.callback(worker.stop)
-    state = health.Health(listener, worker, segment.bundle, segment.backend, ())
+    state = processing.Health(listener, worker, segment.bundle, segment.backend, ())
     sources = {inputs.Input(listener, name, 1, worker.submit): True for name in ("bow", "keel")}
     bow, keel = (rig.node.create_publisher(Range, name, 1) for name in ("bow", "keel"))
 

@@ -2,9 +2,14 @@
 
 import numpy as np
 
-from uie_ros.io.pictures import list_images, read_grey
+from uie_ros.codecs.pixels import as_grey
+from uie_ros.io.pictures import list_images, read_image
 from uie_ros.metrics import iou
 from uie_ros.sonar.pings import Label
+
+
+def read_grey(path):
+    return as_grey(read_image(path))
 
 
 def labelled(folder, segment):

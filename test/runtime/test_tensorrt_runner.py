@@ -23,9 +23,9 @@ from samples import frame, gap
 
 from uie_ros import Enhancer, Segmenter, runtime
 from uie_ros.runtime import backends, engines
+from uie_ros.runtime.backends import export_engines
 from uie_ros.runtime.bundle import OUTPUT, open_bundle
 from uie_ros.runtime.cpu import CpuRunner
-from uie_ros.runtime.export import export_engines
 from uie_ros.tools import doctor
 
 Status = enum.IntEnum("Status", {"cudaSuccess": 0})

@@ -225,7 +225,7 @@ def test_after_a_failure_each_ping_still_gets_its_own_labels(segment, monkeypatc
         except RuntimeError:
             failures += 1
     found += line.finish()
-    assert (failures, line.waiting, found.pings[-1].ping) == (1, 0, PINGS[-1])
+    assert (failures, line.waiting_since_s, found.pings[-1].ping) == (1, np.inf, PINGS[-1])
     assert all(
         side.trace is trace
         for one in found.pings

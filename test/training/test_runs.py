@@ -16,7 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from uie_ros import UieError
 from uie_ros.io.pictures import read_rgb
 from uie_ros.training.core import loop
-from uie_ros.training.core.checkpoint import Checkpoint, stored_run
+from uie_ros.training.core.loop import Checkpoint, stored_run
 from uie_ros.training.gans.attention_gan import AttentionRecipe
 from uie_ros.training.train import train
 

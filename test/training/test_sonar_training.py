@@ -11,7 +11,7 @@ from uie_ros import Segmenter
 from uie_ros.io.pictures import write_image
 from uie_ros.networks.sonar_fcn import SonarFcn
 from uie_ros.simulation.dive import waterfall
-from uie_ros.training.core.checkpoint import Checkpoint, State
+from uie_ros.training.core.loop import Checkpoint, State
 from uie_ros.training.sonar.recipe import WIDTHS, SonarRecipe
 from uie_ros.training.train import train
 

@@ -10,9 +10,10 @@ import typer
 from typer import Argument, Option
 
 from uie_ros import parameters
-from uie_ros.cli.options import Overwrite, app, command, output_option, print_table, progress
+from uie_ros.cli.options import Overwrite, app, command, output_option, print_table, progress_bar
 from uie_ros.errors import InputError
 from uie_ros.parameters import BACKEND, BAG_CAMERA, BAG_SONAR, CRS, KIND, MSGS, Settings
+from uie_ros.progress import report
 
 __all__ = ["app"]
 
@@ -38,14 +39,9 @@ def demo(
     """Play a dive through the real nodes, on this machine only."""
     from uie_ros.tools.demo import run_demo
 
-    with progress("playing") as report:
-        outcomes = run_demo(files or [], output, settings, report)
-    for one in outcomes:
-        rate = f", at {one.rate_hz:.1f} Hz" if one.rate_hz else ""
-        print(
-            f"{one.kind}: {one.received} of {one.sent} frames came back{rate}; "
-            f"the node took {one.frame_ms:.1f} ms a frame on {one.backend}\n  {one.path.absolute()}"
-        )
+    with progress_bar("playing"):
+        outcomes = run_demo(files or [], output, settings)
+    print(*outcomes, sep="\n")
 
 
 @command("dive.mp4 -o clear.mp4 --contrast 0.5", *CAMERAS, CRS)
@@ -58,8 +54,8 @@ def enhance(
     """Enhance camera pictures, a video, or a bag's cameras."""
     from uie_ros.offline.enhance import enhance_path
 
-    with progress("enhancing") as report:
-        count, backend = enhance_path(source, output, settings, overwrite=overwrite, report=report)
+    with progress_bar("enhancing"):
+        count, backend = enhance_path(source, output, settings, overwrite=overwrite)
     print(f"{output}: {count} enhanced on {backend.name} ({backend.reason})")
 
 
@@ -73,10 +69,8 @@ def segment(
     """Label side-scan, and measure and locate its contacts."""
     from uie_ros.offline.segment import segment_path
 
-    with progress("segmenting") as report:
-        count, found, on = segment_path(
-            source, output, settings, overwrite=overwrite, report=report
-        )
+    with progress_bar("segmenting"):
+        count, found, on = segment_path(source, output, settings, overwrite=overwrite)
     where = f"{on.name} ({on.reason})" if settings[parameters.METHOD] == "fcn" else "cpu"
     print(f"{output}: {count} labelled on {where}; {found} contacts")
 
@@ -96,8 +90,8 @@ def process(
     from uie_ros.offline.cluster import process_all
 
     failures = count = 0
-    with progress("processing") as report:
-        results = process_all(sources, output, settings, overwrite, workers, scheduler, report)
+    with progress_bar("processing"):
+        results = process_all(sources, output, settings, overwrite, workers, scheduler)
         for count, (source, made, outcome, error) in enumerate(results, 1):  # noqa: B007
             if error:
                 print(f"error: {error}", file=sys.stderr)
@@ -144,14 +138,13 @@ def evaluate(
     """Score camera models and sonar methods on a recording, and write a report."""
     from uie_ros.evaluation import evaluate as evaluation
     from uie_ros.evaluation.report import ReportFiles
-    from uie_ros.evaluation.scores import MEASURES
-    from uie_ros.evaluation.verdict import counted, verdicts
+    from uie_ros.evaluation.scores import MEASURES, counted, verdicts
 
     trial = evaluation.Trial(settings, tuple(model), tuple(method), reference, niqe_model, sample)
     name = source.resolve().name if source.is_dir() else source.resolve().stem
     files = ReportFiles.at(output or Path(f"{name}_report"))
-    with progress("scoring") as report:
-        sections, notes = evaluation.evaluate(source, files, trial, overwrite, report)
+    with progress_bar("scoring"):
+        sections, notes = evaluation.evaluate(source, files, trial, overwrite)
     for note in notes[:MOST_WARNINGS]:
         print(f"warning: {note}", file=sys.stderr)
     if notes[MOST_WARNINGS:]:
@@ -200,11 +193,11 @@ def train(
     overwrite: Overwrite = False,
 ) -> None:
     """Train a model and write its bundle. The same command resumes a stopped run."""
-    from uie_ros.runtime.export import export_if_possible
+    from uie_ros.runtime.backends import export_if_possible
     from uie_ros.training.train import train as run_training
 
     reading = {key: str(settings[parameters.BY_KEY[key]]) for key in settings.changes()}
-    with progress("training") as report:
+    with progress_bar("training"):
         outcome = run_training(
             recipe,
             data or [],
@@ -217,7 +210,6 @@ def train(
             credits=credit or [],
             seed=seed,
             overwrite=overwrite,
-            report=report,
         )
     if not outcome:
         return
@@ -240,7 +232,7 @@ def export(
     ] = None,
 ) -> None:
     """Build and check TensorRT engines for this machine. Needs no torch."""
-    from uie_ros.runtime.export import export_engines
+    from uie_ros.runtime.backends import export_engines
 
     for path in export_engines(bundles or []):
         print(path)
@@ -262,15 +254,14 @@ def bench(
     from uie_ros.tools.bench import benchmark
 
     interfaces = [one.value for one in through or (Interface if everything else [Interface.PYTHON])]
-    chosen = None if everything else (settings[parameters.MODEL], settings[parameters.METHOD])
     lines = []
-    with progress("timing") as report:
-        for row in benchmark(interfaces, chosen, settings[parameters.SONAR_MODEL], source, rounds):
+    with progress_bar("timing"):
+        for row in benchmark(settings, interfaces, source, rounds, everything):
             ours, theirs = row.ours_ms, row.baseline_ms
             times = [f"{ms:.2f}" if ms else "" for ms in (ours, theirs)]
             ratio = f"{theirs / ours:.1f}x" if ours and theirs else ""
             lines.append((row.case, times[0], row.baseline, times[1], ratio, row.note))
-            report(len(lines), None)
+            report(len(lines))
     print_table(("case", "ms", "baseline", "its ms", "speed-up", ""), lines)
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from uie_ros import parameters
+from uie_ros import parameters, progress
 from uie_ros.interrupts import undone_on_abort
 from uie_ros.parameters import Parameter, Settings, TextList
 
@@ -73,17 +73,17 @@ def output_option(help: str) -> Any:
 
 
 @contextmanager
-def progress(title: str) -> Iterator[Callable[[int, int | None], None]]:
-    """Yield a function that takes how many are done, and of how many if that is known."""
+def progress_bar(title: str) -> Iterator[None]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    task = bar.add_task(title, total=None)
+    progress.listeners[:] = [lambda done, total: bar.update(task, completed=done, total=total)]
     with bar, undone_on_abort(bar.stop):  # which shows the cursor again
-        task = bar.add_task(title, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        yield
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

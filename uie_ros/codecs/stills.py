@@ -19,11 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageSequence
 
-from uie_ros.codecs.pixels import (
-    as_grey,
-    as_rgb,
-    tone_mapped,
-)
+from uie_ros.codecs.pixels import as_grey, as_rgb, tone_mapped
 from uie_ros.errors import InputError
 from uie_ros.parameters import MOST_PIXELS
 

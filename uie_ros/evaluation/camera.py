@@ -29,15 +29,15 @@ from uie_ros.evaluation.scores import (
 )
 from uie_ros.messages.images import Frame
 from uie_ros.metrics.underwater import uiqm_of_parts
-from uie_ros.offline.batch import Report
 from uie_ros.pipeline.camera import CameraStage
+from uie_ros.progress import report
 from uie_ros.runtime.threads import thread_count
 
 MATCHED_FRAMES = 100  # matching takes several times as long as all the other measures together
 
 
 def evaluate_camera(
-    samples: Samples, stages: Mapping[str, CameraStage], niqe_model: Path | None, report: Report
+    samples: Samples, stages: Mapping[str, CameraStage], niqe_model: Path | None
 ) -> Section:
     footage = samples.footage
     unit = "frame" if footage.is_video else "picture"
@@ -50,7 +50,7 @@ def evaluate_camera(
     clahe(np.zeros((8, 8, 3), np.uint8))  # OpenCV builds its Lab tables at the first call
     with ThreadPoolExecutor(thread_count()) as pool:
         for sample in samples:
-            report(sample.number, max(sample.number, footage.length))
+            report(sample.number, footage.length)
             pictures, times_ms = _candidates(sample.frame, stages)
             recent.append(pictures)
             if samples.chosen and sample.number - 1 not in samples.chosen:

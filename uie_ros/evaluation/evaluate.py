@@ -7,17 +7,15 @@ from pathlib import Path
 from uie_ros import parameters
 from uie_ros.errors import InputError
 from uie_ros.evaluation.camera import evaluate_camera
-from uie_ros.evaluation.line import evaluate_line
 from uie_ros.evaluation.report import ReportFiles, write_report
 from uie_ros.evaluation.samples import Samples
 from uie_ros.evaluation.scores import CLAHE, INPUT, TRUTH, Section
-from uie_ros.evaluation.waterfalls import evaluate_waterfalls, read_labels
+from uie_ros.evaluation.sonar import evaluate_line, evaluate_waterfalls, read_labels
 from uie_ros.io.drafts import check_outputs
 from uie_ros.io.formats import each_recording
 from uie_ros.io.pictures import read_rgb
 from uie_ros.io.recording import Recording
 from uie_ros.metrics.niqe import load_model
-from uie_ros.offline.batch import Report, unreported
 from uie_ros.parameters import KIND, Settings
 from uie_ros.pipeline.camera import CameraStage
 from uie_ros.pipeline.sonar import SonarStage
@@ -38,11 +36,7 @@ class Trial:
 
 
 def evaluate(
-    source: Path,
-    files: ReportFiles,
-    trial: Trial,
-    overwrite: bool = False,
-    report: Report = unreported,
+    source: Path, files: ReportFiles, trial: Trial, overwrite: bool = False
 ) -> tuple[list[Section], list[str]]:
     """Write the report. Returns its sections, and what was amiss with the input."""
     if files.page.parent.is_file():
@@ -61,9 +55,9 @@ def evaluate(
             )
     found, notes = list[Section](), list[str]()
     for recording in each_recording(source, trial.settings, notes.append):
-        found += _sections(recording, trial, report)
+        found += _sections(recording, trial)
         name = "" if recording.path == source else f"{recording.path.name}: "
-        notes += [name + problem for problem in recording.problems()]
+        notes += [name + problem for problem in recording.problems.take()]
     notes += [note for section in found for note in section.notes]
     if not (sections := [section for section in found if section.count]):
         raise InputError(f"nothing in {source} can be scored: {'; '.join(notes[:3])}")
@@ -76,23 +70,23 @@ def evaluate(
     return sections, notes
 
 
-def _sections(recording: Recording, trial: Trial, report: Report) -> Iterator[Section]:
+def _sections(recording: Recording, trial: Trial) -> Iterator[Section]:
     references = trial.references
     if references and len(recording.cameras or recording.sonars) > 1:
         raise recording.refusal("needs one camera for --reference: name it with --camera-topic")
     for footage in recording.cameras:
         footage.length = footage.length or sum(1 for _ in footage.read())
         samples = Samples(footage, trial.sample, references, read_rgb)
-        yield evaluate_camera(samples, _camera_stages(trial), trial.niqe_model, report)
+        yield evaluate_camera(samples, _camera_stages(trial), trial.niqe_model)
     references = None if recording.cameras else references
     for line in recording.lines:
         truth = read_labels(references) if references else None
-        yield evaluate_line(line, _sonar_stages(trial), truth, report)
+        yield evaluate_line(line, _sonar_stages(trial), truth)
     for footage in recording.waterfalls:
         if references and not footage.files:
             raise recording.refusal("has no files for --reference to name the labels of")
         samples = Samples(footage, trial.sample, references, read_labels)
-        yield evaluate_waterfalls(samples, _sonar_stages(trial), report)
+        yield evaluate_waterfalls(samples, _sonar_stages(trial))
 
 
 def _camera_stages(trial: Trial) -> dict[str, CameraStage]:

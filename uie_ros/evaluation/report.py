@@ -11,8 +11,7 @@ import jinja2
 import numpy as np
 
 from uie_ros.codecs.stills import encode_image
-from uie_ros.evaluation.scores import MEASURES, Measure, Picture, Section
-from uie_ros.evaluation.verdict import counted, verdicts
+from uie_ros.evaluation.scores import MEASURES, Measure, Picture, Section, counted, verdicts
 from uie_ros.io.drafts import staged
 from uie_ros.io.exports.tables import COLUMNS, write_csv
 from uie_ros.sonar.maps.overlay import COLOURS

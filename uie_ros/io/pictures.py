@@ -9,9 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from uie_ros.codecs.pixels import (
-    as_grey,
-)
 from uie_ros.codecs.stills import (
     BY_OPENCV,
     BY_PILLOW,
@@ -92,10 +89,6 @@ def read_image(path: Path) -> NDArray[Any]:
 
 def read_rgb(path: Path) -> NDArray[np.uint8]:
     return rgb_of(_first_page(path))
-
-
-def read_grey(path: Path) -> NDArray[Any]:
-    return as_grey(read_image(path))
 
 
 def write_image(path: Path, picture: NDArray[Any]) -> None:

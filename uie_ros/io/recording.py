@@ -3,6 +3,7 @@
 import heapq
 import logging
 import re
+import threading
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -20,6 +21,41 @@ from uie_ros.sonar.pings import Ping
 COPY_QUALITY = 95
 
 logger = logging.getLogger(__name__)
+
+
+class Problems:
+    """What is amiss with a recording, gathered while it is read and told once."""
+
+    def __init__(self) -> None:
+        self.notes: list[str] = []
+        self._told: set[str] = set()
+        self._skipped: dict[tuple[str, str], tuple[int, str]] = {}
+        self._counting = threading.Lock()
+
+    @contextmanager
+    def skipping(self, topic: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.skip(topic, str(error))
+
+    def skip(self, topic: str, cause: str, count: int = 1) -> None:
+        kind = (topic, re.sub(r"\d+", "", cause))  # sizes differ from one bad message to the next
+        with self._counting:
+            before, first_cause = self._skipped.get(kind, (0, cause))
+            self._skipped[kind] = (before + count, first_cause)
+
+    def take_skips(self) -> list[tuple[str, int, str]]:
+        """Each topic, count and cause since the last call."""
+        skipped, self._skipped = self._skipped, {}
+        return [(topic, count, cause) for (topic, _), (count, cause) in sorted(skipped.items())]
+
+    def take(self) -> list[str]:
+        """Those that have not been told before."""
+        skips = [f"skipped {count} on {topic}: {why}" for topic, count, why in self.take_skips()]
+        news = [one for one in dict.fromkeys(self.notes + skips) if one not in self._told]
+        self._told.update(news)
+        return news
 
 
 class NoStreamError(InputError):
@@ -60,10 +96,7 @@ class Recording:
     """A format says which paths it `recognises`, and fills in its streams when it `open`s one."""
 
     rank: ClassVar[int] = 0  # formats that are slow or unsure to recognise are asked later
-    usual_kinds: ClassVar[tuple[str, ...]] = (
-        "camera",
-        "sonar",
-    )  # that it is sought in a folder for
+    usual_kinds: ClassVar[tuple[str, ...]] = ("camera", "sonar")  # for a search of a folder
     gathers_files: ClassVar[bool] = False  # a folder's files of this format are one recording
     has_topics: ClassVar[bool] = False  # it holds ROS messages, with their own names and stamps
 
@@ -72,10 +105,9 @@ class Recording:
         self.cameras: list[Footage] = []
         self.waterfalls: list[Footage] = []
         self.lines: list[Line] = []
-        self.notes: list[str] = []  # what is amiss with it
+        self.problems = Problems()
         self.is_compressed = False
         self.packs_frames = False  # frames become JPEG messages, as raw ones would fill a disk
-        self._told: set[str] = set()
 
     @property
     def sonars(self) -> list[Footage | Line]:
@@ -95,24 +127,8 @@ class Recording:
     def refusal(self, fault: str) -> NoStreamError:
         return NoStreamError(f"{self.path} {fault}")
 
-    def skip(self, topic: str, cause: str, count: int = 1) -> None:
-        self.notes.append(f"skipped {count} on {topic}: {cause}")
-
-    @contextmanager
-    def skipping(self, topic: str) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            self.skip(topic, str(error))
-
-    def problems(self) -> list[str]:
-        """Each is given once, however often the recording is read."""
-        news = [note for note in dict.fromkeys(self.notes) if note not in self._told]
-        self._told.update(news)
-        return news
-
     def warn(self) -> None:
-        for problem in self.problems():
+        for problem in self.problems.take():
             logger.warning("%s: %s", self.path, problem)
 
     def locator(self) -> Callable[[Frame], dict[str, float]]:

@@ -15,12 +15,7 @@ from av.format import Flags
 from av.stream import Disposition
 from numpy.typing import NDArray
 
-from uie_ros.codecs.video import (
-    PIXEL_LIMIT,
-    UNREADABLE,
-    ToRgb,
-    fraction,
-)
+from uie_ros.codecs.video import PIXEL_LIMIT, UNREADABLE, ToRgb, fraction
 from uie_ros.errors import InputError
 
 Frame = NDArray[np.uint8]

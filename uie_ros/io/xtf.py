@@ -88,7 +88,6 @@ class XtfReader:
         poses = poses_of(headers, self._times, header, mounted, crs)
         self._poses = [mounting.of(pose) if pose and mounting else pose for pose in poses]
         self.size = self.length * 2 * max(c[2] for r in self._records for c in r.channels.values())
-        self.duration_s = float(np.diff(self._times).clip(0).sum())
         for problem in self.problems if warn else ():
             logger.warning("%s: %s", path, problem)
 

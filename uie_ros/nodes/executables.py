@@ -5,16 +5,15 @@ from functools import partial
 from importlib import import_module
 
 from uie_ros.errors import explained
-from uie_ros.interrupts import interrupt_deferred
+from uie_ros.interrupts import ending_promptly
+
+GRACE_S = 1.5  # to tell the other nodes that it leaves
 
 
 def execute(name: str) -> None:
     try:
-        with interrupt_deferred():
-            module = import_module(f"uie_ros.nodes.{name}")
-        module.main()
-    except KeyboardInterrupt:
-        pass
+        with ending_promptly(GRACE_S, code=0):
+            import_module(f"uie_ros.nodes.{name}").main()
     except Exception as error:
         if cause := explained(error):
             sys.exit(f"error: {cause}")

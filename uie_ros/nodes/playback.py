@@ -59,7 +59,7 @@ class Playback:
                     for one in (10**9 * stamp["sec"] + stamp["nanosec"], time_ns)
                 )
                 message.content["header"] = header_fields(stamp_ns, frame_id)
-            with self.recording.skipping(message.topic):
+            with self.recording.problems.skipping(message.topic):
                 yield from (
                     (time_ns, clock_ns, *one) for one in self._routes[message.topic](message)
                 )
@@ -91,7 +91,7 @@ class Playback:
         raw = [name for name in names if name != topics.SONAR]
         self.offers |= dict.fromkeys(raw, topics.IMAGE)
         self.offers |= dict.fromkeys(packed, topics.COMPRESSED_IMAGE)
-        self._decoders[decoder := FrameDecoder(partial(self.recording.skip, topic))] = raw
+        self._decoders[decoder := FrameDecoder(partial(self.recording.problems.skip, topic))] = raw
 
         def route(message: Message) -> Iterator[Sent]:
             yield from ((name, message.content) for name in packed)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +16,10 @@ from uie_ros import parameters
 from uie_ros.errors import InputError
 from uie_ros.io.formats import find_recordings, open_recording
 from uie_ros.messages import topics
-from uie_ros.messages.feed import SIDE_OF
 from uie_ros.messages.images import time_fields
 from uie_ros.nodes.message_types import message_class, message_of
 from uie_ros.nodes.playback import Playback
-from uie_ros.nodes.running import ConfiguredNode, run
+from uie_ros.nodes.running import AT_EXIT, ConfiguredNode, run
 from uie_ros.parameters import LONGEST_PAUSE_S
 from uie_ros.sonar.stream import LONGEST_GAP_S
 
@@ -38,21 +37,14 @@ class ReplayNode(ConfiguredNode):
         sources = [Path(name).expanduser() for name in self.settings[parameters.SOURCE]]
         if not sources:
             raise InputError("nothing to play: set the parameter source to a bag, video or folder")
-        self._opened, self._playbacks = ExitStack(), list[Playback]()
-        for path in (
-            one
-            for source in sources
-            for one in find_recordings(source, self.settings[parameters.KIND])
-        ):
-            recording = self._opened.enter_context(open_recording(path, self.settings))
+        self._playbacks: list[Playback] = []
+        kind = self.settings[parameters.KIND]
+        for path in chain.from_iterable(find_recordings(source, kind) for source in sources):
+            recording = AT_EXIT.enter_context(open_recording(path, self.settings))
             self._playbacks.append(Playback(recording, self.resolve_topic_name, self._is_wanted))
         self._outputs = self._offer()
         self._clock_output: Any = None
         self._reached_ns = 0
-
-    def destroy_node(self) -> None:
-        self._opened.close()
-        super().destroy_node()
 
     def _offer(self) -> dict[str, Any]:
         offers = {topic: kind for one in self._playbacks for topic, kind in one.offers.items()}
@@ -66,9 +58,8 @@ class ReplayNode(ConfiguredNode):
                 name = name.removesuffix(topics.COMPRESSED) + topics.COMPRESSED
             elif name.endswith(topics.COMPRESSED) and topic + topics.COMPRESSED in offers:
                 continue
-            is_picture = (
-                topics.holds_pictures(kind) and base not in SIDE_OF and base != topics.PINGS
-            )
+            is_ping = base in (topics.PORT, topics.STARBOARD, topics.PINGS)
+            is_picture = topics.holds_pictures(kind) and not is_ping
             qos = QoSProfile(depth=PICTURE_DEPTH if is_picture else PING_DEPTH)
             if topic.endswith("/tf_static"):
                 qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
@@ -100,11 +91,8 @@ class ReplayNode(ConfiguredNode):
         for time_ns, clock_ns, topic, content in playback.messages(max(now_ns, self._reached_ns)):
             publisher = self._outputs.get(topic)
             message = publisher and message_of(publisher.msg_type, content)
-            pause_s = (
-                0
-                if last_ns is None
-                else min(max(time_ns - last_ns, 0) / 1e9, LONGEST_PAUSE_S) / rate
-            )
+            recorded_s = 0 if last_ns is None else max(time_ns - last_ns, 0) / 1e9
+            pause_s = min(recorded_s, LONGEST_PAUSE_S) / rate
             due = (due or time.monotonic()) + pause_s
             while pause_s and (left_s := due - time.monotonic()) > TICK_S:
                 self._tell_time(clock_ns - round(left_s / pause_s * (clock_ns - self._reached_ns)))
@@ -114,11 +102,8 @@ class ReplayNode(ConfiguredNode):
             last_ns, self._reached_ns = time_ns, clock_ns
             if publisher:
                 publisher.publish(message)
-            if (
-                topic == topics.RANGE
-                and playback.makes_ranges
-                and span != (span := content["range"])
-            ):
+            is_made = topic == topics.RANGE and playback.makes_ranges
+            if is_made and span != (span := content["range"]):
                 self._spin_until(time.monotonic() + RANGE_LEAD_S)
         self._spin_until(due + playback.last_pause_s / rate)
         # Stamps of our own making leap after a line, so that the next one is not joined to it.

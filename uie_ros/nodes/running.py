@@ -1,9 +1,9 @@
 """Starting and stopping a node, and declaring its parameters."""
 
 import logging
-import signal
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from tempfile import TemporaryFile
 from typing import Any
 
@@ -14,37 +14,25 @@ from rcl_interfaces.msg import (
     ParameterDescriptor,
     SetParametersResult,
 )
-from rclpy.executors import ExternalShutdownException
 from rclpy.logging import get_logger, get_logging_directory
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions, install_signal_handlers
 
 from uie_ros.errors import InputError
-from uie_ros.interrupts import interrupt_deferred
 from uie_ros.nodes import parameter_files
 from uie_ros.parameters import NODES, Parameter, Settings
+
+AT_EXIT = ExitStack()  # what the process's one node has to close, latest first
 
 
 def run(make_node: Callable[[], Node], work: Callable[[Any], None] = rclpy.spin) -> None:
     """Run until Ctrl-C."""
-    node = None
-    try:
-        with interrupt_deferred():
-            _init()
-            node = make_node()
-        install_signal_handlers(SignalHandlerOptions.ALL)
+    _init()
+    with AT_EXIT:
+        AT_EXIT.callback(rclpy.try_shutdown)
+        node = make_node()
+        install_signal_handlers(SignalHandlerOptions.ALL)  # which wake it from its wait
         work(node)
-    except (KeyboardInterrupt, ExternalShutdownException):
-        pass
-    except Exception:
-        if node is None or rclpy.ok():  # otherwise a call was cut short by the shutdown
-            raise
-    finally:
-        # At a terminal, both the terminal and launch send Ctrl-C.
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        if node is not None:
-            node.destroy_node()
-        rclpy.try_shutdown()
 
 
 def _init() -> None:
@@ -69,22 +57,17 @@ class ConfiguredNode(Node):
     def __init__(self, name: str) -> None:
         warnings = parameter_files.check(name, sys.argv, {})
         super().__init__(name)
+        AT_EXIT.callback(self.destroy_node)
         self._declared = {parameter.name: parameter for parameter in NODES[name]}
-        for parameter in NODES[name]:
-            self.declare_parameter(parameter.name, parameter.default, _describe(parameter))
-        self.settings = Settings(
-            **{one.key: self.get_parameter(one.name).value for one in NODES[name]}
-        )
+        self.settings = Settings()
+        for one in NODES[name]:
+            declared = self.declare_parameter(one.name, one.default, _describe(one))
+            self.settings.update({one.key: declared.value})
         for warning in warnings:
             self.get_logger().warning(warning)
         self.add_on_set_parameters_callback(self._check_changes)
-        self._log_handler = _LogHandler(self.get_logger())
-        logging.getLogger("uie_ros").addHandler(self._log_handler)
+        logging.getLogger("uie_ros").addHandler(_LogHandler(self.get_logger()))
         logging.getLogger("uie_ros").setLevel(logging.INFO)
-
-    def destroy_node(self) -> None:
-        logging.getLogger("uie_ros").removeHandler(self._log_handler)
-        super().destroy_node()
 
     def _check_changes(self, changes: list[Any]) -> SetParametersResult:
         ours = (one for one in changes if one.name in self._declared)

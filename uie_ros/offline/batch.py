@@ -1,4 +1,4 @@
-"""Jobs on several threads at once, and the report of their progress."""
+"""Jobs on several threads at once."""
 
 import logging
 from collections import deque
@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from uie_ros.errors import InputError
+from uie_ros.progress import report
 from uie_ros.runtime.threads import thread_count
 
-Report = Callable[[int, int], None]  # how many are done, and of how many
 Result = TypeVar("Result")
 
 MOST_AT_ONCE = 4  # each holds a few copies of its picture
@@ -18,11 +18,7 @@ MOST_AT_ONCE = 4  # each holds a few copies of its picture
 logger = logging.getLogger(__name__)
 
 
-def unreported(done: int, total: int) -> None:
-    """The report of a caller that shows no progress."""
-
-
-def for_each(paths: Sequence[Path], job: Callable[[Path], None], report: Report) -> None:
+def for_each(paths: Sequence[Path], job: Callable[[Path], None]) -> None:
     """Several at once, since the codecs take most of the time. A bad file fails alone."""
     failures = 0
     pool = ThreadPoolExecutor(thread_count(MOST_AT_ONCE))

@@ -4,6 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from typing import Any, NamedTuple
@@ -12,10 +13,10 @@ from uie_ros.errors import InputError, UieError, explained
 from uie_ros.io.bags.files import METADATA, STORAGE_NAME
 from uie_ros.io.drafts import scratch_folder, staged
 from uie_ros.io.formats import find_recordings, format_of
-from uie_ros.offline.batch import Report, unreported
 from uie_ros.offline.origins import check_bag_output, is_done
 from uie_ros.offline.process import Outcome, process_recording
 from uie_ros.parameters import BY_KEY, Settings
+from uie_ros.progress import report
 from uie_ros.runtime.bundle import open_bundle, shipped_names
 from uie_ros.runtime.threads import thread_count
 
@@ -49,12 +50,11 @@ def process_all(
     overwrite: bool = False,
     workers: int = 0,
     scheduler: str | None = None,
-    report: Report = unreported,
 ) -> Iterator[Result]:
     """Each bag's result, as it comes. A cluster's workers must see the files at the same paths."""
     sources = [one for path in paths for one in _recordings_in(path)]
     if len(paths) == 1 and sources == [*paths] and scheduler is None:
-        outcome = process_recording(paths[0], folder, settings, overwrite=overwrite, report=report)
+        outcome = process_recording(paths[0], folder, settings, overwrite=overwrite)
         yield Result(paths[0], folder, outcome)
         return
     settings = _portable(settings)
@@ -93,33 +93,26 @@ def _run(
     with scratch_folder(folder) as drafts, _client(workers, scheduler) as client:
         from distributed import as_completed
 
-        futures = {
-            client.submit(
-                _job, source.absolute(), drafts / output.name, settings, threads, pure=False
-            ): source
-            for source, output in jobs.items()
-        }
+        start = partial(client.submit, _job, settings=settings, threads=threads, pure=False)
+        futures = {start(one.absolute(), drafts / jobs[one].name): one for one in jobs}
         for future in as_completed(futures):
             source = futures[future]
             try:
-                outcome = future.result()
-                if isinstance(outcome, Outcome):
+                outcome, cause = future.result()
+                if outcome:
                     with staged(jobs[source]) as draft:
                         (drafts / draft.name).rename(draft)
             except Exception as error:  # such as a worker that died
-                outcome = f"{source}: {error!r}"
-            if isinstance(outcome, Outcome):
-                yield Result(source, jobs[source], outcome)
-            else:
-                yield Result(source, jobs[source], error=outcome)
+                outcome, cause = None, f"{source}: {error!r}"
+            yield Result(source, jobs[source], outcome, cause)
 
 
-def _job(source: Path, output: Path, settings: Settings, threads: int) -> Outcome | str:
-    """An error is returned, since Dask would log a raised one with its traceback."""
+def _job(source: Path, output: Path, settings: Settings, threads: int) -> tuple[Any, str]:
+    """An outcome or an error, since Dask would log a raised one with its traceback."""
     try:
-        return process_recording(source, output, settings, overwrite=True, codecs=threads)
+        return process_recording(source, output, settings, overwrite=True, codecs=threads), ""
     except Exception as error:
-        return explained(error) or f"{source}: {error!r}"
+        return None, explained(error) or f"{source}: {error!r}"
 
 
 @contextmanager

@@ -8,29 +8,24 @@ from typing import Any
 
 from uie_ros.errors import InputError
 from uie_ros.io.drafts import check_outputs
-from uie_ros.io.exports.photographs import copy_name, write_copy
-from uie_ros.io.exports.stills import date_of, write_still
+from uie_ros.io.exports.photographs import copy_name, date_of, write_copy, write_still
 from uie_ros.io.exports.tables import write_csv
 from uie_ros.io.formats import find_recordings, open_recording
 from uie_ros.io.pictures import is_image
 from uie_ros.io.recording import Footage, Recording, name_of
 from uie_ros.messages.images import Frame
 from uie_ros.messages.navigation import PLACE
-from uie_ros.offline.batch import Report, for_each, in_order, unreported
+from uie_ros.offline.batch import for_each, in_order
 from uie_ros.parameters import LONGEST_PAUSE_S, Settings
 from uie_ros.pipeline.camera import CameraStage
+from uie_ros.progress import report
 from uie_ros.runtime.backends import Backend
 
 logger = logging.getLogger(__name__)
 
 
 def enhance_path(
-    source: Path,
-    output: Path,
-    settings: Settings,
-    *,
-    overwrite: bool = False,
-    report: Report = unreported,
+    source: Path, output: Path, settings: Settings, *, overwrite: bool = False
 ) -> tuple[int, Backend]:
     """Write the enhanced copy. Returns how many frames it has, and where they were enhanced."""
     count = 0
@@ -41,19 +36,19 @@ def enhance_path(
             stage, own = CameraStage(settings), name_of(camera) * (len(recording.cameras) > 1)
             is_folder = output.is_dir() or not output.suffix
             if camera.files:
-                count += _copies(stage, camera, source, output, overwrite, report)
+                count += _copies(stage, camera, source, output, overwrite)
             elif is_folder and not camera.video:
-                count += _stills(stage, camera, recording, output / own, overwrite, report)
+                count += _stills(stage, camera, recording, output / own, overwrite)
             else:
                 path = output / f"{source.stem}.mp4" if is_folder else output
                 path = path.with_stem(f"{path.stem}_{own}") if own else path
                 check_outputs([path], [source], overwrite=overwrite)
-                count += _video(stage, camera, path, report)
+                count += _video(stage, camera, path)
     return count, stage.enhancer.backend
 
 
 def _copies(
-    stage: CameraStage, camera: Footage, source: Path, output: Path, overwrite: bool, report: Report
+    stage: CameraStage, camera: Footage, source: Path, output: Path, overwrite: bool
 ) -> int:
     if not source.is_dir() and output.suffix and not output.is_dir():
         targets = {source: output}
@@ -66,17 +61,12 @@ def _copies(
     def copy(path: Path) -> None:
         write_copy(targets[path], path, lambda rgb: stage(Frame(0, None, rgb, None)).picture)
 
-    for_each(camera.files, copy, report)
+    for_each(camera.files, copy)
     return camera.length
 
 
 def _stills(
-    stage: CameraStage,
-    camera: Footage,
-    recording: Recording,
-    folder: Path,
-    overwrite: bool,
-    report: Report,
+    stage: CameraStage, camera: Footage, recording: Recording, folder: Path, overwrite: bool
 ) -> int:
     """A name holds its frame's time, so that another dive's frames never pass for this one's."""
     table, locate = folder / "frames.csv", recording.locator()
@@ -84,7 +74,7 @@ def _stills(
 
     def write(number: int, frame: Frame, place: dict[str, float]) -> list[Any]:
         write_still(path := folder / f"{number:06}_{frame.time_ns}.jpg", frame, place)
-        report(number, max(number, camera.length))
+        report(number, camera.length)
         return [path.name, (date := date_of(frame)) and date.isoformat(), *map(place.get, PLACE)]
 
     with ThreadPoolExecutor(2) as pool:
@@ -94,7 +84,7 @@ def _stills(
     return len(rows)
 
 
-def _video(stage: CameraStage, camera: Footage, path: Path, report: Report) -> int:
+def _video(stage: CameraStage, camera: Footage, path: Path) -> int:
     from uie_ros.io.exports.video import write_video
 
     count, skipped_s, last_s = 0, 0.0, 0.0
@@ -105,5 +95,5 @@ def _video(stage: CameraStage, camera: Footage, path: Path, report: Report) -> i
             if not camera.video:  # whose sound keeps its times
                 skipped_s += pause_s if count == 1 else max(pause_s - LONGEST_PAUSE_S, 0)
             writer.write(last_s - skipped_s, frame.picture)
-            report(count, max(count, camera.length))
+            report(count, camera.length)
     return count

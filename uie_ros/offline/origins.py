@@ -52,7 +52,7 @@ def is_done(output: Path, source: Path, settings: Settings) -> bool:
         return False
     try:
         with closing(Bag(output)) as bag:
-            return not bag.problems()
+            return not bag.problems.take()
     except InputError:
         return False
 

@@ -16,11 +16,12 @@ from uie_ros.messages import topics
 from uie_ros.messages.definitions import Record, Topic
 from uie_ros.messages.frames import FrameDecoder, is_video_packet
 from uie_ros.messages.images import Frame, Message, image_fields, jpeg_fields
-from uie_ros.offline.batch import Report, in_order, unreported
+from uie_ros.offline.batch import in_order
 from uie_ros.offline.origins import ORIGIN, check_bag_output, origin_of
 from uie_ros.parameters import JPEG_QUALITY, STORAGE, Settings
 from uie_ros.pipeline.camera import CameraStage
 from uie_ros.pipeline.sonar import OUTPUT_TYPES, Output, SonarStage
+from uie_ros.progress import report
 from uie_ros.runtime.threads import thread_count
 
 BATCH_BYTES = 2**20  # small messages go to the writer together: a hand-over costs more than one
@@ -60,7 +61,7 @@ class _Camera:
         self._is_raw = source.types[topic] == topics.IMAGE
         packed = output + topics.COMPRESSED, topics.COMPRESSED_IMAGE
         self._output = Topic.standard(*(output, topics.IMAGE) if self._is_raw else packed)
-        self._decoder = FrameDecoder(partial(source.skip, topic))
+        self._decoder = FrameDecoder(partial(source.problems.skip, topic))
         self._stage = CameraStage(source.settings.changed(threads=1))
 
     def submit(self, message: Message) -> Results:
@@ -75,7 +76,7 @@ class _Camera:
         return self._threads.encoding.submit(lambda: [*map(self._encoded, enhancing.result())])
 
     def _decoded(self, message: Message) -> list[Frame]:
-        with self._source.skipping(message.topic):
+        with self._source.problems.skipping(message.topic):
             return self._decoder(message.content, message.time_ns)
         return []
 
@@ -108,7 +109,7 @@ class _Sonar:
     def _take(self, message: Message) -> list[Record]:
         self._time_ns = message.time_ns
         outputs = self._stage.tick(now_s := message.time_ns / 1e9)
-        with self._source.skipping(message.topic):
+        with self._source.problems.skipping(message.topic):
             outputs += self._stage.take(self.inputs[message.topic], message.content, now_s)
         return self._records(outputs)
 
@@ -123,7 +124,6 @@ def process_recording(
     *,
     overwrite: bool = False,
     codecs: int = 0,
-    report: Report = unreported,
 ) -> Outcome:
     check_bag_output(output, source, overwrite=overwrite)
     with open_recording(source, settings) as recording, ExitStack() as stack:
@@ -152,12 +152,12 @@ def process_recording(
         for done in in_order(
             (threads.writing.submit(write, one) for one in batches), 2 * codecs + 2
         ):
-            report(kept := kept + done, max(kept, total))
+            report(kept := kept + done, total)
         if not (added := {name: number for name, number in written.items() if name not in own}):
             raise recording.refusal("gave no results")
         writer.set_custom_data(ORIGIN, origin.result())
         sonars = [one.inputs for one in recording.sonars]
-        return Outcome(kept, added, recording.problems(), sonars)
+        return Outcome(kept, added, recording.problems.take(), sonars)
 
 
 def _stages(recording: Recording, names: set[str], threads: _Threads) -> Iterator[_Camera | _Sonar]:
@@ -192,7 +192,7 @@ def _batches(
         batch.append(record)
         size += len(record.cdr)
         if takers := [stage for stage in stages if record.topic.name in stage.inputs]:
-            with recording.skipping(record.topic.name):
+            with recording.problems.skipping(record.topic.name):
                 message = record.decoded()
                 batch += [stage.submit(message) for stage in takers]
         is_frame = any(isinstance(stage, _Camera) for stage in takers)

@@ -14,9 +14,10 @@ from uie_ros.io.exports.tables import contact_table, write_contacts_csv, write_c
 from uie_ros.io.formats import find_recordings, format_of, open_recording
 from uie_ros.io.pictures import list_images, write_image
 from uie_ros.io.recording import Line, NoStreamError, name_of
-from uie_ros.offline.batch import Report, for_each, unreported
+from uie_ros.offline.batch import for_each
 from uie_ros.parameters import Settings
 from uie_ros.pipeline.sonar import SonarStage
+from uie_ros.progress import report
 from uie_ros.runtime.backends import Backend
 from uie_ros.sonar.maps.mosaic import Mosaic
 from uie_ros.sonar.maps.overlay import WholeWaterfall, overlay
@@ -30,12 +31,7 @@ logger = logging.getLogger(__name__)
 
 
 def segment_path(
-    source: Path,
-    folder: Path,
-    settings: Settings,
-    *,
-    overwrite: bool = False,
-    report: Report = unreported,
+    source: Path, folder: Path, settings: Settings, *, overwrite: bool = False
 ) -> tuple[int, int, Backend]:
     """Returns how many lines and waterfalls were labelled, their contacts, and the backend."""
     settings, files, found = settings.changed(kind="sonar"), list[Path](), list[int]()
@@ -60,8 +56,7 @@ def segment_path(
             for stream in (streams := recording.sonars):
                 name = names[path] + f"_{name_of(stream)}" * (len(streams) > 1)
                 if isinstance(stream, Line):
-                    own_report = report if len(files) == 1 else unreported
-                    yield _line(stage, stream, planned.get(name) or outputs(name), own_report)
+                    yield _line(stage, stream, planned.get(name) or outputs(name), len(files) == 1)
                     continue
                 for index, frame in stream.numbered():
                     own = name if stream.length == 1 else f"{name}_{index + 1:06}"
@@ -77,13 +72,13 @@ def segment_path(
                 raise
             logger.warning("%s is left out: it has no usable sonar", path)
 
-    for_each(files, job, report)
+    for_each(files, job)
     if not found:
         raise InputError(f"{source} holds no side-scan")
     return len(found), sum(found), stage.segmenter.backend
 
 
-def _line(stage: SonarStage, line: Line, outputs: Outputs, report: Report) -> int:
+def _line(stage: SonarStage, line: Line, outputs: Outputs, is_alone: bool) -> int:
     from uie_ros.io.exports.geotiff import write_mosaic, write_mosaic_labels
 
     if line.length > LARGEST_LINE[0] or line.samples > LARGEST_LINE[1]:
@@ -93,7 +88,8 @@ def _line(stage: SonarStage, line: Line, outputs: Outputs, report: Report) -> in
         waterfall.add(findings.pings)
         mosaic.add(findings.pings)
         contacts += findings.contacts
-        report(done := done + len(findings.pings), max(done, line.length))
+        if is_alone:  # or else the files are counted
+            report(done := done + len(findings.pings), line.length)
     grey, labels, nadir = waterfall.pictures()
     _write(outputs, grey, labels, table := contact_table(contacts, nadir))
     write_contacts_geojson(outputs("contacts.geojson"), table)

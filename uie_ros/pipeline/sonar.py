@@ -1,12 +1,11 @@
 """The sonar stage: side-scan in, and labels, pictures and contacts out."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 from uie_ros import parameters
 from uie_ros.messages import topics
@@ -29,12 +28,8 @@ LONGEST_WAIT_S = 0.85
 SHORTEST_PAUSE_S = 0.15
 PICTURE_EVERY = 16  # pings
 
-
-class Output(NamedTuple):
-    """An image's header is the input's own object. All else is numbers, text, dicts and lists."""
-
-    topic: str
-    fields: dict[str, Any]
+# A topic and its message's fields: numbers, text, dicts, lists, and the input's own header.
+Output = tuple[str, dict[str, Any]]
 
 
 class SonarStage:
@@ -66,8 +61,6 @@ class SonarStage:
         self._rolling, self._contacts = RollingWaterfall(), ContactMessages()
         self._ids, self._undrawn = count(1), 0
         self._header: Any = None
-        self._arrivals: deque[float] = deque()  # of the pings that have no labels yet
-        self._oldest_s = math.inf
         self._heard_s, self._pause_s, self._is_open = math.inf, 0.0, False
         self._is_flushed = False
 
@@ -88,7 +81,7 @@ class SonarStage:
             return []
         self._pause_s = max(min(now_s - self._heard_s, 5), 0.8 * self._pause_s)
         self._heard_s, self._is_open, self._is_flushed = now_s, True, False
-        self._arrivals += [now_s] * len(pings)
+        pings = [replace(ping, arrived_s=now_s) for ping in pings]
         return self._of_findings(self._line.push(pings), self._picture_every)
 
     def is_due(self, now_s: float) -> bool:
@@ -98,7 +91,7 @@ class SonarStage:
             return False
         if self._is_flushed:
             return silence_s > LONGEST_GAP_S
-        return now_s - min(self._heard_s, self._oldest_s) > LONGEST_WAIT_S
+        return silence_s > LONGEST_WAIT_S or now_s - self._line.waiting_since_s > LONGEST_WAIT_S
 
     def tick(self, now_s: float) -> list[Output]:
         """What has waited long enough, while no pings come."""
@@ -131,9 +124,6 @@ class SonarStage:
             self._header = labelled.ping.header
             self._rolling.add(labelled)
             outputs.append(self._image(topics.LABELS, labelled.row()[None]))
-        while len(self._arrivals) > self._line.waiting:
-            self._arrivals.popleft()
-        self._oldest_s = self._arrivals[0] if self._arrivals else math.inf
         self._undrawn += len(found.pings)
         if self._undrawn >= picture_every:
             outputs += self._pictures(self._rolling.pictures)
@@ -150,9 +140,9 @@ class SonarStage:
     def _of_contacts(self, contacts: list[Contact]) -> Iterator[Output]:
         numbered = [replace(contact, id=next(self._ids)) for contact in contacts]
         for cloud in self._contacts.clouds(numbered, self._header):
-            yield Output(topics.CONTACTS, cloud)
+            yield topics.CONTACTS, cloud
         for markers in self._contacts.markers(numbered, self._header):
-            yield Output(topics.MARKERS, markers)
+            yield topics.MARKERS, markers
 
     def _image(self, topic: str, picture: Any) -> Output:
-        return Output(topic, {"header": self._header, **image_fields(picture)})
+        return topic, {"header": self._header, **image_fields(picture)}

@@ -1,18 +1,21 @@
 """Choosing a backend. Each one turns a bundle into a runner: named arrays in, one array out."""
 
 import ctypes
+import importlib.util
 import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from uie_ros import parameters
 from uie_ros.errors import BackendError
 from uie_ros.parameters import BACKEND
-from uie_ros.runtime.bundle import Arrays, Bundle
+from uie_ros.runtime.bundle import PASS, Arrays, Bundle, open_bundle
 
 Runner = Callable[[Arrays], NDArray[Any]]
 PREFERENCE = ("tensorrt", "cuda", "cpu")
@@ -173,3 +176,32 @@ def require_driver() -> None:
         raise BackendError("no NVIDIA driver is installed") from None
     if status := driver.cuInit(0):
         raise BackendError(f"the NVIDIA driver finds no usable GPU (CUDA error {status})")
+
+
+def export_engines(models: Sequence[str | Path] = ()) -> Iterator[Path]:
+    """Yield each engine's file: for `models`, or for all that the default pipeline uses."""
+    defaults = parameters.MODEL.default, parameters.SONAR_MODEL.default
+    bundles = [open_bundle(model) for model in models or defaults]
+    if any(bundle.kind == "camera" for bundle in bundles):
+        bundles.append(open_bundle(PASS))
+    for bundle in bundles:
+        try:
+            path: Path = load_checked("tensorrt", bundle).path  # type: ignore[attr-defined]
+        except BackendError as error:
+            raise BackendError(
+                f"{error}. Run this where TensorRT works; see `uie doctor`"
+            ) from None
+        if not path.exists():
+            raise BackendError(f"cannot write {path}: set XDG_CACHE_HOME to a writable folder")
+        yield path
+
+
+def export_if_possible(bundle: Path) -> list[Path]:
+    """The engines of a bundle that has just been trained, where TensorRT is installed."""
+    if not importlib.util.find_spec("tensorrt"):
+        return []
+    try:
+        return list(export_engines([bundle]))
+    except BackendError as error:
+        logger.warning("the bundle is whole, but has no engine yet: %s", error)
+        return []

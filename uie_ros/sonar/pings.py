@@ -1,5 +1,6 @@
 """Pings, before and after they are labelled."""
 
+import math
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
@@ -55,6 +56,7 @@ class Ping:
     altitude_m: float | None = None  # an altimeter's
     pose: Pose | None = None
     header: Any = None  # of the message that brought it
+    arrived_s: float = math.inf  # when it was whole, on the receiver's clock
 
     @property
     def traces(self) -> tuple[Trace | None, Trace | None]:

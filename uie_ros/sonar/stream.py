@@ -56,9 +56,9 @@ class SurveyLine:
         self._begin()
 
     @property
-    def waiting(self) -> int:
-        """Pings that have no labels yet."""
-        return len(self._queue)
+    def waiting_since_s(self) -> float:
+        """When the oldest ping without labels arrived. Another thread may ask."""
+        return min((one.ping.arrived_s for one in self._queue[:1]), default=np.inf)
 
     def push(self, pings: Sequence[Ping]) -> Findings:
         """What these pings complete, which is mostly of earlier pings."""

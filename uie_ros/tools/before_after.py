@@ -9,12 +9,10 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from uie_ros.evaluation.scores import Picture
 from uie_ros.io.exports.video import write_video
 from uie_ros.io.pictures import write_image
-
-Picture = NDArray[np.uint8]
 
 SHEET_WIDTH = 2048
 PANEL = 640  # pixels along a panel's longer side

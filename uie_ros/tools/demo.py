@@ -21,28 +21,18 @@ from uie_ros.io.drafts import check_outputs, scratch_folder
 from uie_ros.io.formats import each_recording
 from uie_ros.messages import topics
 from uie_ros.messages.images import echoes_of, seconds_of
-from uie_ros.offline.batch import Report, unreported
 from uie_ros.parameters import BACKEND, Settings
+from uie_ros.progress import report
 from uie_ros.simulation.dive import write_dive
 from uie_ros.sonar.maps.overlay import displayed
 from uie_ros.tools.before_after import Picture, as_last_picture, as_sheet, as_video
 from uie_ros.tools.processes import NodeProcess, isolated_node, node_process
 
 QUIET_S = 2.0  # after the replay, with no result, before the rest counts as dropped
+SONAR_QUIET_S = 20.0  # the sonar drops nothing, so what it lacks is still on its way
 UNPAIRED = 60  # messages kept while their partner may still come
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Outcome:
-    kind: str
-    path: Path
-    sent: int
-    received: int
-    rate_hz: float
-    backend: str
-    frame_ms: float  # the node's own time for one frame
 
 
 @dataclass(frozen=True)
@@ -70,7 +60,7 @@ class Watch:
     ) -> None:
         self.inputs = self.pairs = 0
         self._counts_pairs = True
-        self._before, self._after, self._show = before, after, show
+        self._before, self.after, self._show = before, after, show
         self._waiting: OrderedDict[tuple[str, float], Image] = OrderedDict()
         self._first_at = self._last_at = 0.0
         for topic in (before, after):
@@ -94,7 +84,7 @@ class Watch:
         self.inputs += self._counts_pairs and topic == self._before
         stamp = seconds_of(message.header)
         partner = self._waiting.pop(
-            (self._after if topic == self._before else self._before, stamp), None
+            (self.after if topic == self._before else self._before, stamp), None
         )
         if partner is None:
             self._waiting[topic, stamp] = message
@@ -108,9 +98,7 @@ class Watch:
         self._show(stamp, as_rgb(shown), as_rgb(echoes_of(after)))
 
 
-def run_demo(
-    files: Sequence[Path], folder: Path, settings: Settings, report: Report = unreported
-) -> list[Outcome]:
+def run_demo(files: Sequence[Path], folder: Path, settings: Settings) -> list[str]:
     """Play `files`, or a generated dive if there are none, and write the results to `folder`."""
     with scratch_folder() as scratch, ExitStack() as running:
         if not files:
@@ -156,7 +144,7 @@ def run_demo(
                 told |= {"still_hz": STAGES[kind].still_hz, "subscribers": 2}
             replay = node_process("replay_node", told, scratch, ["-r", f"__node:={kind}_replay"])
             replays.append(running.enter_context(replay))
-        finished = _finished(replays, list(watches.values()), lengths.total(), report)
+        finished = _finished(replays, list(watches.values()), lengths.total())
         _spin_until(node, workers, finished)
         return [_outcome(kind, outputs[kind], watches[kind], health) for kind in sources]
 
@@ -179,9 +167,7 @@ def _spin_until(node: Node, workers: list[NodeProcess], done: Callable[[], bool]
         rclpy.spin_once(node, timeout_sec=0.05)
 
 
-def _finished(
-    replays: list[NodeProcess], watches: list[Watch], total: int, report: Report
-) -> Callable[[], bool]:
+def _finished(replays: list[NodeProcess], watches: list[Watch], total: int) -> Callable[[], bool]:
     pairs, active_at = 0, time.monotonic()
 
     def finished() -> bool:
@@ -191,14 +177,18 @@ def _finished(
         if playing or pairs > before:
             active_at = time.monotonic()
         report(pairs, total)
-        return time.monotonic() - active_at > QUIET_S
+        is_owed = any(one.pairs < one.inputs and one.after != topics.ENHANCED for one in watches)
+        return time.monotonic() - active_at > (SONAR_QUIET_S if is_owed else QUIET_S)
 
     return finished
 
 
-def _outcome(kind: str, path: Path, watch: Watch, health: dict[str, dict[str, str]]) -> Outcome:
+def _outcome(kind: str, path: Path, watch: Watch, health: dict[str, dict[str, str]]) -> str:
     if not watch.pairs:
         raise UieError(f"{STAGES[kind].node} gave no result: run `uie doctor`")
     facts = health[STAGES[kind].node]
-    frame_ms = float(facts["mean time a frame (ms)"])
-    return Outcome(kind, path, watch.inputs, watch.pairs, watch.rate_hz, facts["backend"], frame_ms)
+    rate = f", at {watch.rate_hz:.1f} Hz" if watch.rate_hz else ""
+    return (
+        f"{kind}: {watch.pairs} of {watch.inputs} frames came back{rate}; the node took "
+        f"{facts['mean time a frame (ms)']} ms a frame on {facts['backend']}\n  {path.absolute()}"
+    )

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+import uie_ros
 from uie_ros import parameters
 from uie_ros.errors import UieError
 from uie_ros.nodes.dds import CONFIG, PROFILE_VARIABLES
@@ -107,8 +108,8 @@ def examine() -> Iterator[Finding]:
     yield from stale_engines()  # before a backend builds them again
     for backend in ("tensorrt", "cuda", "cpu"):
         yield _attempt(f"backend {backend}", partial(_backend, backend), needed=False)
-    yield _attempt("camera", _camera, needed=True)
-    yield _attempt("sonar", _sonar, needed=True)
+    for subject, name in (("camera", "Enhancer"), ("sonar", "Segmenter")):
+        yield _attempt(subject, partial(_model, name), needed=True)
 
 
 def _attempt(subject: str, check: Callable[[], str], needed: bool) -> Finding:
@@ -126,23 +127,12 @@ def _version(module: str, advice: str) -> str:
 
 def _backend(name: str) -> str:
     from uie_ros.runtime.backends import load_checked
-    from uie_ros.runtime.bundle import open_bundle
 
     load_checked(name, open_bundle(parameters.MODEL.default))
     return "gives the expected result"
 
 
-def _camera() -> str:
-    from uie_ros import Enhancer
-
-    enhance = Enhancer()
-    enhance.warm_up()
-    return f"{enhance.bundle.name} on {enhance.backend.name}, {enhance.threads} threads"
-
-
-def _sonar() -> str:
-    from uie_ros import Segmenter
-
-    segment = Segmenter()
-    segment.warm_up()
-    return f"{segment.bundle.name} on {segment.backend.name}"
+def _model(name: str) -> str:
+    model = getattr(uie_ros, name)()
+    model.warm_up()
+    return f"{model.bundle.name} on {model.backend.name}, {model.threads} threads"

@@ -7,21 +7,21 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from accelerate import Accelerator
 
+from uie_ros import progress
 from uie_ros.camera.gan import is_gan, side_of
 from uie_ros.errors import InputError
 from uie_ros.io.drafts import check_outputs
 from uie_ros.runtime.bundle import CARD, GRAPH, PROBE, WEIGHTS, Bundle, open_bundle
 from uie_ros.training.camera.adaptation import AdaptationRecipe
 from uie_ros.training.camera.realtime import RealtimeRecipe
-from uie_ros.training.core.checkpoint import Checkpoint, stored_run
 from uie_ros.training.core.export import write_bundle
 from uie_ros.training.core.journal import Journal
-from uie_ros.training.core.loop import Run, fit
+from uie_ros.training.core.loop import Checkpoint, Run, fit, stored_run
 from uie_ros.training.core.recipe import Data, Recipe, Settings
 from uie_ros.training.gans.attention_gan import AttentionRecipe
 from uie_ros.training.gans.bcgan import BcganRecipe
@@ -64,15 +64,15 @@ def train(
     credits: Sequence[str] = (),
     seed: int = 0,
     overwrite: bool = False,
-    report: Callable[[int, int], None] = lambda done, total: None,
+    report: Callable[[int, int], None] = progress.report,
 ) -> Outcome | None:
     """Train and write the bundle. Of several processes, only the first has an outcome."""
     if not minutes > 0:
         raise InputError(f"--minutes must be more than 0, not {minutes}")
     output = output.resolve()
     saved = output.with_name(f"{output.name}.checkpoint")
-    choice = choose(name, sources, changes, start, paper, stored_run(saved))
-    recipe_type, settings, data, bundle = choice
+    stopped = stored_run(saved)
+    recipe_type, settings, data, bundle = choose(name, sources, changes, start, paper, stopped)
     _check_output(output, bundle, overwrite)
     # Accelerate joins CPU processes only when told that they are such.
     accelerator = Accelerator(
@@ -139,13 +139,6 @@ def _credits_of(bundle: Bundle) -> list[Any]:
     return json.loads((bundle.folder / CARD).read_bytes()).get("data", [])
 
 
-class Choice(NamedTuple):
-    recipe: type[Recipe]
-    settings: Settings
-    data: Data
-    start: Bundle | None
-
-
 def choose(
     name: str,
     sources: Sequence[str],
@@ -153,8 +146,11 @@ def choose(
     start: str | Path | None,
     paper: bool,
     stopped: Mapping[str, Any],
-) -> Choice:
-    """`stopped` is the run that left a checkpoint, which goes on as it began."""
+) -> tuple[type[Recipe], Settings, Data, Bundle | None]:
+    """The recipe, its settings, its data and its starting model.
+
+    `stopped` is the run that left a checkpoint, which goes on as it began.
+    """
     if name not in RECIPES:
         raise InputError(f"no recipe '{name}': choose from {', '.join(RECIPES)}")
     if start is None and (not stopped or "from" in stopped):
@@ -176,7 +172,7 @@ def choose(
             "the network keeps the sizes of %s: --from none gives the paper's", bundle.name
         )
     settings = _shaped_as(bundle, defaults, changes) if bundle else defaults.changed(changes)
-    return Choice(recipe, settings, _by_role(sources, recipe.roles), bundle)
+    return recipe, settings, _by_role(sources, recipe.roles), bundle
 
 
 def _shaped_as(start: Bundle, defaults: Settings, changes: Mapping[str, str]) -> Settings:

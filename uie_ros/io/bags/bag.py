@@ -1,11 +1,9 @@
-"""A recording of any kind, read as a ROS 2 bag's topics and messages."""
+"""A ROS 1 or ROS 2 bag, read as a ROS 2 bag's topics and messages."""
 
 import heapq
-import re
-import threading
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from itertools import chain, filterfalse
 from pathlib import Path
@@ -14,9 +12,9 @@ from uie_ros.codecs.pixels import SteadyRgb
 from uie_ros.errors import InputError
 from uie_ros.io.bags import mcap, ros1, sqlite
 from uie_ros.io.bags.files import read_metadata, storage_files
-from uie_ros.io.bags.storage import Storage
-from uie_ros.io.bags.unpacking import ZSTD_MAGIC, unpack_file, unpack_message
+from uie_ros.io.bags.storage import ZSTD_MAGIC, Storage, unpack_file, unpack_message
 from uie_ros.io.drafts import scratch_folder
+from uie_ros.io.recording import Problems
 from uie_ros.messages.definitions import MessageType, Record, Topic
 from uie_ros.messages.frames import FrameDecoder
 from uie_ros.messages.images import Frame, Message
@@ -36,10 +34,9 @@ class Bag:
         self.path = path
         for folder in filterfalse(Path.is_dir, folders):
             raise InputError(f"{folder} is not a folder of .msg files: check the path")
-        files, self._notes = storage_files(path)
+        self.problems = Problems()
+        files, self.problems.notes = storage_files(path)
         self._scratch = ExitStack()
-        self._skipped: dict[tuple[str, str], tuple[int, str]] = {}
-        self._counting = threading.Lock()
         self._parts: list[tuple[Storage, dict[int, Topic]]] = []
         self.is_compressed = False
         topics: dict[tuple[str, str], Topic] = {}
@@ -51,9 +48,7 @@ class Bag:
                 by_id[key] = topics.setdefault((name, channel.type_name), topic)
                 by_id[key].count += storage.counts[key]
             if nameless := sum(n for key, n in storage.counts.items() if key not in by_id):
-                self._notes.append(
-                    f"{nameless} messages are left out: their topics' names are lost"
-                )
+                self.problems.notes.append(f"{nameless} messages of lost topics are left out")
             self._parts += [(storage, by_id)] if any(storage.counts.values()) else []
         self._parts.sort(key=lambda part: part[0].start_ns)
         self.topics = sorted(topics.values(), key=lambda topic: topic.name)
@@ -63,7 +58,9 @@ class Bag:
         self.end_ns = max((storage.end_ns for storage, _ in self._parts), default=0)
         declared = read_metadata(path).get("message_count")
         if isinstance(declared, int) and declared > self.count:
-            self._notes.append(f"{self.count} of the {declared} messages in its metadata are there")
+            self.problems.notes.append(
+                f"{self.count} of the {declared} messages in its metadata are there"
+            )
 
     def close(self) -> None:
         self._scratch.close()
@@ -85,52 +82,22 @@ class Bag:
     def messages(self, names: Collection[str] | None = None) -> Iterator[Message]:
         """The same, decoded. One that cannot be is skipped and counted."""
         for record in self.records(names):
-            with self.skipping(record.topic.name):
+            with self.problems.skipping(record.topic.name):
                 yield record.decoded()
-
-    @contextmanager
-    def skipping(self, topic: str) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            self.skip(topic, str(error))
-
-    def skip(self, topic: str, cause: str, count: int = 1) -> None:
-        kind = (topic, re.sub(r"\d+", "", cause))  # sizes differ from one bad message to the next
-        with self._counting:
-            before, first_cause = self._skipped.get(kind, (0, cause))
-            self._skipped[kind] = (before + count, first_cause)
-
-    def take_skips(self) -> list[tuple[str, int, str]]:
-        """Each topic, count and cause since the last call."""
-        skipped, self._skipped = self._skipped, {}
-        return [(topic, count, cause) for (topic, _), (count, cause) in sorted(skipped.items())]
-
-    def problems(self) -> list[str]:
-        """What is amiss with the files, and what has been skipped since the last call."""
-        skips = [
-            f"skipped {count} on {topic}: {cause}" for topic, count, cause in self.take_skips()
-        ]
-        return self._notes + skips
 
     def _read(self, storage: Storage, wanted: dict[int, Topic]) -> Iterator[Record]:
         missing = Counter({key: storage.counts[key] for key in wanted})
         for time_ns, key, data in storage.entries(set(wanted)) if missing.total() else ():
             missing[key] -= 1
-            try:
+            with self.problems.skipping(wanted[key].name):
                 if data[:4] == ZSTD_MAGIC and storage.channels[key].encoding == "cdr":
                     self.is_compressed = True
                     data = unpack_message(data)
-                cdr = wanted[key].type.as_cdr(data)
-            except InputError as error:
-                self.skip(wanted[key].name, str(error))
-            else:
-                yield Record(wanted[key], time_ns, cdr)
+                yield Record(wanted[key], time_ns, wanted[key].type.as_cdr(data))
         self.is_compressed |= storage.is_compressed
+        cause = storage.refusal or "that part of the file is damaged"
         for key, count in (+missing).items():
-            self.skip(
-                wanted[key].name, storage.refusal or "that part of the file is damaged", count
-            )
+            self.problems.skip(wanted[key].name, cause, count)
 
     def _storages(self, files: list[Path]) -> Iterator[Storage]:
         for file in files:
@@ -147,18 +114,18 @@ class Bag:
                     cause = "is cut off before its first message" if is_archive else "is empty"
                 if len(files) == 1:
                     raise InputError(f"{file} {cause}")
-                self._notes.append(f"{file.name} {cause}")
+                self.problems.notes.append(f"{file.name} {cause}")
                 continue
             storage = kind(plain)
             self.is_compressed |= is_archive or storage.is_compressed
             if storage.damage:
                 span_s = max(storage.end_ns - storage.start_ns, 0) / 1e9
                 name = "the file" if file == self.path else file.name
-                self._notes.append(
+                self.problems.notes.append(
                     f"{name} {storage.damage}: recovered {storage.counts.total()} messages "
                     f"({span_s:.1f} s)"
                 )
-            self._notes += [storage.refusal] if storage.refusal else []
+            self.problems.notes += [storage.refusal] if storage.refusal else []
             yield storage
 
 
@@ -178,8 +145,8 @@ def _start_of(file: Path) -> bytes:
 
 def camera_frames(bag: Bag, topic: str) -> Iterator[Frame]:
     """As 8-bit RGB. A message that gives no frame is skipped and counted."""
-    decode, as_rgb = FrameDecoder(partial(bag.skip, topic)), SteadyRgb()
+    decode, as_rgb = FrameDecoder(partial(bag.problems.skip, topic)), SteadyRgb()
     for message in chain(bag.messages([topic]), [None]):
-        with bag.skipping(topic):
+        with bag.problems.skipping(topic):
             frames = decode(message.content, message.time_ns) if message else decode.flush()
             yield from (frame._replace(picture=as_rgb(frame.picture)) for frame in frames)

@@ -54,7 +54,7 @@ class Roles:
 
     def explaining(self, bag: Bag, fault: str) -> str:
         """With all that the bag holds, and why each candidate will not do."""
-        lines = ["; ".join([f"{bag.path} {fault}", *bag.problems()])]
+        lines = ["; ".join([f"{bag.path} {fault}", *bag.problems.take()])]
         for topic in sorted(bag.topics, key=lambda one: one.name not in self.passed_over):
             why = f": {self.passed_over[topic.name]}" if topic.name in self.passed_over else ""
             count = f"{topic.count} message{'s' * (topic.count != 1)}"
@@ -79,7 +79,7 @@ def find_roles(bag: Bag, cameras: Sequence[str] = (), sonars: Sequence[str] = ()
         role = next((kind for kind in named if topic.name in named[kind]), "")
         try:
             role = role or _guess(bag, topic, taken)
-            bag.take_skips()
+            bag.problems.take_skips()
             if named.get(role) and topic.name not in named[role]:
                 role = f"another {role} topic was named"
             if role == CAMERA:
@@ -99,7 +99,7 @@ def find_roles(bag: Bag, cameras: Sequence[str] = (), sonars: Sequence[str] = ()
     roles.sonars[:0] = [pings] if pings else []
     roles.navigation = navigation_of(bag) | navigation
     roles.sonars = [sonar | roles.navigation for sonar in roles.sonars]
-    bag.take_skips()  # they will be met again
+    bag.problems.take_skips()  # they will be met again
     return roles
 
 
@@ -159,7 +159,7 @@ def _check_camera(bag: Bag, topic: Topic) -> None:
     if not holds_pictures(topic.type.name):
         raise InputError("it holds no pictures")
     if next(camera_frames(bag, topic.name), None) is None:
-        raise InputError("; ".join(cause for _, _, cause in bag.take_skips()))
+        raise InputError("; ".join(cause for _, _, cause in bag.problems.take_skips()))
 
 
 def _place(name: str, topic: Topic, pings: Sonar, roles: Roles) -> None:
@@ -186,14 +186,14 @@ def input_of(bag: Bag, name: str, given: str = "") -> str:
     """The input for a side-scan topic, unless it is `given`. An error if no message will do."""
     found: set[str] = set()
     for index, message in enumerate(bag.messages([name])):
-        with bag.skipping(name):
+        with bag.problems.skipping(name):
             if not hasattr(message.content, "header") or not _is_sonars(message.content):
                 raise InputError("it holds neither pings nor pictures")
             found |= _inputs_of(name, message.content, given)
         if found and (index >= LOOKED_AT or is_picture(message.content)):
             return _one_of(found)
     if not found:
-        raise InputError("; ".join(cause for _, _, cause in bag.take_skips()))
+        raise InputError("; ".join(cause for _, _, cause in bag.problems.take_skips()))
     return _one_of(found)
 
 

@@ -1,9 +1,10 @@
-"""The enhanced copy of a picture file: what it held beside its colours is kept, or named."""
+"""Enhanced photographs: a file's copy, which keeps or names what it held, and a frame's still."""
 
 import logging
 import re
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
+from datetime import datetime, timezone
 from io import BytesIO
 from itertools import chain
 from pathlib import Path
@@ -25,6 +26,8 @@ from uie_ros.codecs.stills import (
 )
 from uie_ros.errors import InputError
 from uie_ros.io.drafts import staged
+from uie_ros.io.exports.tables import FIRST_DATE_S
+from uie_ros.messages.images import Frame
 
 Tag = ExifTags.Base
 FORMATS: dict[str, dict[str, Any]] = {
@@ -53,6 +56,8 @@ NAMES = {
     "comment": "the comment",
     "text": "the PNG text",
 }
+Gps = ExifTags.GPS
+QUALITY = 95
 
 logger = logging.getLogger(__name__)
 
@@ -218,3 +223,46 @@ def _options(
         others = {Tag.XMLPacket: options.get("xmp"), **place}
         return options | {"tiffinfo": {**tags, **_verbatim(others, lambda tag: bool(others[tag]))}}
     return options | {"pnginfo": text} | ({"exif": tags.tobytes()} if tags else {})
+
+
+def date_of(frame: Frame) -> datetime | None:
+    """By its stamp; or by the recorder's clock, where the camera's counts from its own start."""
+    dated = (one for one in (frame.stamp_s or 0, frame.time_ns / 1e9) if one > FIRST_DATE_S)
+    return next((datetime.fromtimestamp(one, timezone.utc) for one in dated), None)
+
+
+def write_still(path: Path, frame: Frame, place: dict[str, float]) -> None:
+    """As JPEG. EXIF has no tags for a place in a local frame, so that goes in the description."""
+    tags = Image.Exif()
+    if date := date_of(frame):
+        tags[Tag.DateTime] = clock = f"{date:%Y:%m:%d %H:%M:%S}"
+        tags[ExifTags.IFD.Exif] = {
+            Tag.DateTimeOriginal: clock,
+            Tag.SubsecTimeOriginal: f"{date:%f}",
+            Tag.OffsetTimeOriginal: "+00:00",
+        }
+    if "latitude" in place:
+        tags[ExifTags.IFD.GPSInfo] = _gps(**place)
+    if "east_m" in place:
+        tags[Tag.ImageDescription] = " ".join(f"{k}={v:.3f}" for k, v in place.items() if "_" in k)
+    Image.fromarray(frame.picture).save(data := BytesIO(), "JPEG", quality=QUALITY, exif=tags)
+    with staged(path) as draft:
+        draft.write_bytes(data.getbuffer())
+
+
+def _gps(latitude: float, longitude: float, **others: float) -> dict[int, Any]:
+    tags: dict[int, Any] = {
+        Gps.GPSVersionID: bytes([2, 3, 0, 0]),
+        Gps.GPSLatitudeRef: "NS"[latitude < 0],
+        Gps.GPSLatitude: _sexagesimal(latitude),
+        Gps.GPSLongitudeRef: "EW"[longitude < 0],
+        Gps.GPSLongitude: _sexagesimal(longitude),
+    }
+    if (altitude_m := others.get("altitude_m")) is not None:
+        tags |= {Gps.GPSAltitudeRef: bytes([altitude_m < 0]), Gps.GPSAltitude: abs(altitude_m)}
+    return tags
+
+
+def _sexagesimal(angle: float) -> tuple[float, float, float]:
+    minutes, seconds = divmod(round(abs(angle) * 3600, 5), 60)
+    return (*divmod(minutes, 60), round(seconds, 5))

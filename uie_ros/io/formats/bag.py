@@ -7,13 +7,13 @@ from itertools import tee
 from pathlib import Path
 from typing import Any
 
-from uie_ros import parameters
 from uie_ros.io.bags.files import is_bag
 from uie_ros.io.recording import Footage, Line, NoStreamError, Recording
 from uie_ros.messages import topics
 from uie_ros.messages.feed import PingFeed
 from uie_ros.messages.images import Frame, Message, echoes_of, seconds_of
 from uie_ros.messages.navigation import RecordedNavigation
+from uie_ros.parameters import BAG_CAMERA, BAG_SONAR, MSGS, RESENT
 from uie_ros.sonar.pings import Ping
 
 MAGICS = (b"#ROSBAG", b"\x89MCAP")  # SQLite's would take any database in a folder for a bag
@@ -31,21 +31,19 @@ class BagRecording(Recording):
         from uie_ros.io.bags.bag import Bag, camera_frames
         from uie_ros.io.bags.roles import find_roles
 
-        told = self.settings
-        self._bag = bag = Bag(self.path, [Path(folder) for folder in told[parameters.MSGS]])
-        self._roles = roles = find_roles(
-            bag, told[parameters.BAG_CAMERA], told[parameters.BAG_SONAR]
-        )
-        self.notes, self.is_compressed = roles.faults(), bag.is_compressed
+        self._bag = bag = Bag(self.path, [Path(folder) for folder in self.settings[MSGS]])
+        self._roles = roles = find_roles(bag, self.settings[BAG_CAMERA], self.settings[BAG_SONAR])
+        self.problems, self.is_compressed = bag.problems, bag.is_compressed
+        self.problems.notes += roles.faults()
         for topic in roles.cameras:
             self.cameras.append(self._footage({topics.CAMERA: topic}, partial(camera_frames, bag)))
         for inputs in roles.sonars:
-            if topics.SONAR in inputs and not told[parameters.RESENT]:
+            if topics.SONAR in inputs and not self.settings[RESENT]:
                 self.waterfalls.append(self._footage(inputs, self._waterfalls))
                 continue
             names = sorted(inputs[name] for name in topics.SONAR_INPUTS if name in inputs)
             rows = getattr(next(bag.messages(names[:1])).content, "height", 1)
-            length = bag.count_on(names[0]) * (1 if told[parameters.RESENT] else rows)
+            length = bag.count_on(names[0]) * (1 if self.settings[RESENT] else rows)
             read = partial(self._pings, inputs)
             self.lines.append(Line(" and ".join(names), length, read, inputs=inputs))
 
@@ -55,13 +53,6 @@ class BagRecording(Recording):
 
     def refusal(self, fault: str) -> NoStreamError:
         return NoStreamError(self._roles.explaining(self._bag, fault))
-
-    def skip(self, topic: str, cause: str, count: int = 1) -> None:
-        self._bag.skip(topic, cause, count)
-
-    def problems(self) -> list[str]:
-        self.notes += self._bag.problems()
-        return super().problems()
 
     def locator(self) -> Callable[[Frame], dict[str, float]]:
         inputs = self._roles.navigation
@@ -94,7 +85,7 @@ class BagRecording(Recording):
 
     def _waterfalls(self, topic: str) -> Iterator[Frame]:
         for _, _, time_ns, content in self.messages([topic]):
-            with self.skipping(topic):
+            with self.problems.skipping(topic):
                 yield Frame(time_ns, content.header, echoes_of(content), seconds_of(content.header))
 
     def _pings(self, inputs: dict[str, str]) -> Iterator[Ping]:
@@ -104,7 +95,7 @@ class BagRecording(Recording):
         names = {topic: name for name, topic in inputs.items()}
         for topic, _, time_ns, content in messages:
             locate = navigation.around(time_ns).locate
-            with self.skipping(topic):
+            with self.problems.skipping(topic):
                 pings = feed.take(names[topic], content, time_ns / 1e9)
                 yield from (replace(ping, pose=locate(ping)) for ping in pings)
         yield from (replace(ping, pose=navigation.locate(ping)) for ping in feed.release())

@@ -40,7 +40,7 @@ class _Files(Footage):
         files, fps = list_images(stills.path), stills.settings[FPS]
         name, rate_hz = stills.path.resolve().name, fps or stills.settings[STILL_HZ]
         super().__init__(name, len(files), rate_hz, self._frames, fps > 0, files)
-        self.read_file, self._notes = read_image, stills.notes
+        self.read_file, self._notes = read_image, stills.problems.notes
 
     def _frames(self) -> Iterator[Frame]:
         return (frame for _, frame in self.numbered())

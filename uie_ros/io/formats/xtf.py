@@ -19,5 +19,5 @@ class Xtf(Recording):
 
         mounting = Mounting(*(self.settings[one] for one in parameters.MOUNTING))
         reader = XtfReader(self.path, self.settings[parameters.CRS], mounting, warn=False)
-        self.notes += reader.problems
+        self.problems.notes += reader.problems
         self.lines.append(Line(self.path.name, reader.length, reader.__iter__, reader.size))

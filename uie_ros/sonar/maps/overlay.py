@@ -66,8 +66,9 @@ class RollingWaterfall:
 class WholeWaterfall:
     """Every ping, oldest on top, a column a sample. A side that never has data is left out."""
 
-    def __init__(self) -> None:
+    def __init__(self, pings: Sequence[LabelledPing] = ()) -> None:
         self._sides: list[list[Bytes]] = [[], []]
+        self.add(pings)
 
     def add(self, pings: Sequence[LabelledPing]) -> None:
         for ping in pings:

@@ -5,22 +5,22 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from itertools import count, cycle, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from skimage.segmentation import slic
 
 from uie_ros import parameters
 from uie_ros.camera.enhancer import Enhancer
 from uie_ros.errors import BackendError, UieError
 from uie_ros.evaluation.camera import clahe
+from uie_ros.evaluation.scores import Picture
 from uie_ros.io.drafts import scratch_folder
 from uie_ros.io.exports.video import write_video
 from uie_ros.io.formats import open_recording
@@ -32,7 +32,7 @@ from uie_ros.sonar.segmenter import Segmenter
 
 Call = Callable[[Any], Any]
 SIZES = {"VGA": (640, 480), "1080p": (1920, 1080), "4K": (3840, 2160)}
-FRAMES = 6
+FRAMES, SMALL = 6, "256x256"
 SLOW_METHODS = ("per_image",)  # minutes on a large picture, so timed on a small one only
 UIE = "from uie_ros.cli.main import main; main()"
 COPY = """
@@ -52,13 +52,27 @@ else:
 VIDEO_FRAMES = 90
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     case: str
     ours_ms: float | None = None
     baseline: str = ""
     baseline_ms: float | None = None
     note: str = ""
+
+
+class Plan(NamedTuple):
+    models: Sequence[str]
+    methods: Sequence[str]
+    sonar_model: str
+    frames: list[Picture]
+    rounds: int
+
+    def sonar_cases(self) -> Iterator[tuple[str, list[Picture], list[str]]]:
+        """Each size, its waterfalls, and the methods that are quick enough for it."""
+        lines = [waterfall(seed, 512, 1024)[0] for seed in range(2)]
+        tiles = [line[top : top + 256, 1400:1656].copy() for line in lines for top in (0, 256)]
+        yield SMALL, tiles, [*self.methods]
+        yield "2048x512", lines, [one for one in self.methods if one not in SLOW_METHODS]
 
 
 def race(calls: Sequence[Call], inputs: Sequence[Any], rounds: int) -> list[float]:
@@ -82,42 +96,36 @@ def run_python(program: str, *arguments: object) -> tuple[float, float]:
     """A new process's milliseconds and peak megabytes."""
     ending = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()));"
     started = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, "-c", ending + program, *map(str, arguments)],
-        capture_output=True,
-        text=True,
-    )
+    command = [sys.executable, "-c", ending + program, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         raise UieError(done.stderr.strip().rpartition("\n")[2].removeprefix("error: "))
     return 1000 * (time.perf_counter() - started), peak_mb(done.stdout)
 
 
-def time_calls(
-    models: Sequence[str],
-    sonar_model: str,
-    methods: Sequence[str],
-    frames: list[NDArray[np.uint8]],
-    rounds: int,
-) -> Iterator[Row]:
+def time_calls(plan: Plan) -> Iterator[Row]:
+    models, methods, sonar_model, frames, rounds = plan
     for model in models:
         yield from _camera_on_cpu(model, frames, rounds, is_thorough=model == models[0])
         for backend in ("cuda", "tensorrt"):
             yield _camera_on_gpu(model, backend, resized(frames, "1080p"), rounds)
         yield _start_up(model, f"Enhancer({model!r}, 'cpu')", (1080, 1920, 3))
+    for size, inputs, quick in plan.sonar_cases():
+        for method in quick:
+            calls = (
+                Segmenter(method, sonar_model, "cpu"),
+                partial(slic, n_segments=1000, channel_axis=None),
+            )
+            times = 1 if method in SLOW_METHODS else rounds if size == SMALL else 2
+            ours, theirs = race(calls, inputs[:1] if method in SLOW_METHODS else inputs, times)
+            yield Row(f"{method} {size}, cpu x{thread_count()}", ours, "scikit-image SLIC", theirs)
     for method in methods:
-        yield from _sonar(Segmenter(method, sonar_model, "cpu"), rounds)
         yield _start_up(method, f"Segmenter({method!r}, {sonar_model!r}, 'cpu')", (256, 256))
     if "fcn" in methods:
         yield from _pings(Segmenter("fcn", sonar_model, "cpu"))
 
 
-def sonar_inputs() -> dict[str, list[NDArray[np.uint8]]]:
-    lines = [waterfall(seed, 512, 1024)[0] for seed in range(2)]
-    tiles = [line[top : top + 256, 1400:1656].copy() for line in lines for top in (0, 256)]
-    return {"256x256": tiles, "2048x512": lines}
-
-
-def camera_inputs(source: Path | None) -> list[NDArray[np.uint8]]:
+def camera_inputs(source: Path | None) -> list[Picture]:
     if source is None:
         return list(camera_frames(FRAMES, SIZES["1080p"]))
     with open_recording(source, parameters.Settings(kind="camera")) as recording:
@@ -126,7 +134,7 @@ def camera_inputs(source: Path | None) -> list[NDArray[np.uint8]]:
         return [frame.picture for _, frame in islice(spread, FRAMES)]
 
 
-def resized(frames: Sequence[NDArray[np.uint8]], size: str) -> list[NDArray[np.uint8]]:
+def resized(frames: Sequence[Picture], size: str) -> list[Picture]:
     return [cv2.resize(frame, SIZES[size]) for frame in frames]
 
 
@@ -135,18 +143,8 @@ def _as_video(enhance: Enhancer) -> Call:
     return lambda frame: enhance(frame, next(stamps))
 
 
-@contextmanager
-def _opencv_threads(threads: int) -> Iterator[None]:
-    before = cv2.getNumThreads()
-    cv2.setNumThreads(threads)
-    try:
-        yield
-    finally:
-        cv2.setNumThreads(before)
-
-
 def _camera_on_cpu(
-    model: str, frames: list[NDArray[np.uint8]], rounds: int, is_thorough: bool
+    model: str, frames: list[Picture], rounds: int, is_thorough: bool
 ) -> Iterator[Row]:
     cores = thread_count()
     cases = [(size, "", n) for n in sorted({cores, 1}, reverse=True) for size in SIZES]
@@ -155,13 +153,14 @@ def _camera_on_cpu(
     for size, variant, threads in cases:
         enhance = Enhancer(model, "cpu", contrast=float("contrast" in variant), threads=threads)
         inputs = [frame // 8 if "dark" in variant else frame for frame in resized(frames, size)]
-        with _opencv_threads(threads):
-            ours, theirs, copy = race([_as_video(enhance), clahe, np.copy], inputs, rounds)
+        cv2.setNumThreads(threads)
+        ours, theirs, copy = race([_as_video(enhance), clahe, np.copy], inputs, rounds)
+        cv2.setNumThreads(cores)
         case = f"{model} {size}{variant}, cpu x{threads}"
         yield Row(case, ours, "CLAHE", theirs, f"a copy takes {copy:.2f} ms")
 
 
-def _camera_on_gpu(model: str, backend: str, frames: list[NDArray[np.uint8]], rounds: int) -> Row:
+def _camera_on_gpu(model: str, backend: str, frames: list[Picture], rounds: int) -> Row:
     case = f"{model} 1080p, {backend}"
     try:
         enhance = Enhancer(model, backend)
@@ -171,19 +170,6 @@ def _camera_on_gpu(model: str, backend: str, frames: list[NDArray[np.uint8]], ro
     gap = cv2.norm(enhance(frames[0]), Enhancer(model, "cpu")(frames[0]), cv2.NORM_INF)
     ours, transfer = race([_as_video(enhance), runner.round_trip], frames, rounds)
     return Row(case, ours, "upload + download", transfer, f"within {gap:.0f} grey levels of cpu")
-
-
-def _sonar(segment: Segmenter, rounds: int) -> Iterator[Row]:
-    calls: list[Call] = [segment, lambda grey: slic(grey, 1000, channel_axis=None)]
-    for index, (size, inputs) in enumerate(sonar_inputs().items()):
-        if segment.method not in SLOW_METHODS:
-            ours, theirs = race(calls, inputs, 2 if index else rounds)
-        elif not index:
-            ours, theirs = race(calls, inputs[:1], 1)
-        else:
-            continue
-        case = f"{segment.method} {size}, cpu x{thread_count()}"
-        yield Row(case, ours, "scikit-image SLIC", theirs)
 
 
 def _pings(segment: Segmenter) -> Iterator[Row]:
@@ -202,9 +188,8 @@ def _start_up(name: str, construction: str, shape: tuple[int, ...]) -> Row:
     return Row(f"{name} start-up to first result, cpu", taken_ms, note=f"peak {peak:.0f} MB")
 
 
-def time_commands(
-    models: Sequence[str], sonar_model: str, methods: Sequence[str], frames: list[NDArray[np.uint8]]
-) -> Iterator[Row]:
+def time_commands(plan: Plan) -> Iterator[Row]:
+    models, _, sonar_model, frames, _ = plan
     with scratch_folder() as folder:
         write_image(still := folder / "VGA.jpg", resized(frames, "VGA")[0])
         with write_video(video := folder / f"{VIDEO_FRAMES}x1080p.mp4", Fraction(30)) as writer:
@@ -213,9 +198,8 @@ def time_commands(
         for source in (still, video):
             result = folder / f"result{source.suffix}"
             yield from _rows("enhance", source, result, [("--model", one) for one in models])
-        for index, (size, pictures) in enumerate(sonar_inputs().items()):
+        for size, pictures, timed in plan.sonar_cases():
             write_image(source := folder / f"{size}.png", pictures[0])
-            timed = [one for one in methods if not (index and one in SLOW_METHODS)]
             options = [("--model", sonar_model, "--method", one) for one in timed]
             yield from _rows("segment", source, folder / "results", options)
 

@@ -101,11 +101,8 @@ def _sequences(
         for recording in recordings_of(source, Settings(kind="camera")):
             for camera in recording.cameras:
                 frames = ((reduced(frame.picture, LONGEST_SIDE),) for frame in camera.read())
-                yield (
-                    str(recording.path) + f"@{camera.name}" * recording.has_topics,
-                    frames,
-                    camera.is_video,
-                )
+                topic = f"@{camera.name}" if recording.has_topics else ""
+                yield f"{recording.path}{topic}", frames, camera.is_video
 
 
 def _pictures(folder: Path, parts: Sequence[str]) -> Iterator[Example]:

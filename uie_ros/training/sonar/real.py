@@ -22,10 +22,8 @@ from uie_ros.sonar.methods.fcn import LARGEST, MARGIN, SPACING, Fcn, outlines, s
 from uie_ros.sonar.methods.per_image import commonest
 from uie_ros.sonar.methods.strip import Method
 from uie_ros.sonar.pings import Echoes, Label
+from uie_ros.sonar.segmenter import label_picture
 from uie_ros.sonar.stream import SurveyLine
-from uie_ros.sonar.waterfall import (
-    label_picture,
-)
 from uie_ros.training.core.datasets import recordings_of
 from uie_ros.training.sonar.simulated import SIDE, Background
 
