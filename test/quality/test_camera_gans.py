@@ -45,9 +45,11 @@ def test_u45(name, data, figure):
 
 
 def test_bcgan_on_scenes_left_out_of_training(data, figure):
-    choice = choose("bcgan", [str(data / "air/middlebury")], {}, "bcgan", False, {})
-    recipe = choice.recipe(choice.data, choice.settings)
-    recipe.start_from(choice.start)
+    kind, settings, sources, start = choose(
+        "bcgan", [str(data / "air/middlebury")], {}, "bcgan", False, {}
+    )
+    recipe = kind(sources, settings)
+    recipe.start_from(start)
     assert figure("bcgan synthetic PSNR", recipe.eval().validate()["synthetic_psnr"]) >= 23
 
 
