@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>uie_ros</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Real-time underwater camera enhancement and side-scan sonar segmentation.</description>
   <maintainer email="maintainers@example.org">The uie_ros maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -12,7 +12,7 @@ def shared(folder: str) -> tuple[str, list[str]]:
 
 setup(
     name=NAME,
-    version="0.3.0",
+    version="0.4.0",
     description="Real-time underwater camera enhancement and side-scan sonar segmentation",
     license="Apache-2.0",
     python_requires=">=3.10",
