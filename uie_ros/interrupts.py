@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from uie_ros.errors import explained
+
 ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 _undoings: list[Callable[[], object]] = []
@@ -30,6 +32,7 @@ def undone_on_abort(undo: Callable[[], object]) -> Iterator[None]:
 def ending_promptly(grace_s: float = 0.8, code: int = 130) -> Iterator[None]:
     """Compiled code and other threads do not heed a KeyboardInterrupt, or turn it into another
     error. So a thread of its own hears the signal too, and ends the process after `grace_s`.
+    A failure that is no bug of ours ends it with one line.
     """
     heard = threading.Event()
     listening, ringing = os.pipe()
@@ -39,6 +42,7 @@ def ending_promptly(grace_s: float = 0.8, code: int = 130) -> Iterator[None]:
     def interrupt(*_: object) -> None:
         if not heard.is_set():  # a second one would cut the clearing up short
             heard.set()
+            sys.unraisablehook = lambda _: None  # a finaliser would print it, and go on
             raise KeyboardInterrupt
 
     def watch() -> None:
@@ -53,6 +57,10 @@ def ending_promptly(grace_s: float = 0.8, code: int = 130) -> Iterator[None]:
     threading.Thread(target=watch, daemon=True).start()
     try:
         yield
+    except Exception as error:
+        if (cause := explained(error)) is None:
+            raise
+        sys.exit(f"error: {cause}")
     finally:
         if heard.is_set():
             _abort(code)

@@ -75,6 +75,14 @@ def test_a_broken_library_is_named(tmp_path, module, text, cause):
     assert re.search(cause, last_words(python(tmp_path, UIE, "enhance", "a.png", "-o", "b.png"))[1])
 
 
+def test_a_library_that_an_uninstall_has_emptied_is_named(tmp_path):
+    (tmp_path / "cv2").mkdir()
+    write_image(tmp_path / "a.png", frame())
+    emptied = f"import sys; kept, sys.path = sys.path, ['']; import cv2; sys.path = kept; {UIE}"
+    code, words = last_words(python(tmp_path, emptied, "enhance", "a.png", "-o", "b.png"))
+    assert (code, "opencv-python-headless" in words) == (1, True)
+
+
 @pytest.mark.parametrize("room", [300, 300_000])
 def test_a_full_disk_ends_training_with_one_line(tmp_path, room):
     def limit():

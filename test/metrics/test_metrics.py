@@ -121,6 +121,8 @@ def test_kappa_and_accuracy_by_hand_without_unscored_pixels():
         (lambda: metrics.flicker([frame(), frame()]), "three frames"),
         (lambda: metrics.flicker([frame() * np.nan] * 3), "uint8"),
         (lambda: metrics.flicker(None), "sequence"),
+        (lambda: metrics.flicker(np.array(3)), "sequence"),
+        (lambda: metrics.niqe(frame(), None), "modelparameters"),
         (lambda: metrics.feature_matches(frame()[..., 0], frame()), "H x W x 3"),
         (lambda: metrics.feature_matches(frame()[:1], frame()[:1]), "2x2"),
         (lambda: metrics.iou(np.ones((3, 1), bool), np.ones((1, 3), bool)), "one size"),

@@ -20,7 +20,9 @@ from rosbags.convert.converter import default_message
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
+from uie_ros.io.formats import open_recording
 from uie_ros.messages.images import picture_of, seconds_of
+from uie_ros.nodes.playback import Playback
 from uie_ros.offline.process import process_recording
 
 
@@ -92,3 +94,15 @@ def test_every_camera_plays_with_its_calibration_and_the_transforms(rig, tmp_pat
     mounts = rig.listen("tf_static", pytest.importorskip("tf2_msgs.msg").TFMessage, latched)
     rig.until(lambda: mounts)
     assert mounts[0].transforms[0].child_frame_id == "bow"
+
+
+def test_the_nearest_camera_plays_on_the_input_and_what_is_left_is_named(tmp_path, caplog):
+    names = ("/aft/image_raw", "/camera/image_rect", "/a/sonar/image", "/b/sonar/image")
+    bag = record(tmp_path / "dive", [(name, 0, raw(scene(n))) for n, name in enumerate(names)])
+    with open_recording(bag) as recording:
+        playback = Playback(recording, lambda name: "/" + name.lstrip("/"), lambda name: True)
+        sent = {topic: content for *_, topic, content in playback.messages(0)}
+        assert (picture_of(sent["camera/image_raw"]) == scene(1)).all()
+        assert "/sonar/image is left out" in caplog.text
+        Playback(recording, lambda name: "/front/image_raw", lambda name: True)
+        assert "/camera/image_rect is left out" in caplog.text

@@ -118,6 +118,21 @@ def test_every_parameter_is_a_launch_argument(node):
     assert node_settings(node, given, CONFIG / "auv_pipeline.yaml", "") == wanted
 
 
+@pytest.mark.parametrize(
+    ("node", "given", "cause"),
+    [
+        ("enhancer_node", {"enhanced_topic": "/auv/camera/image_raw"}, "are both /auv/camera"),
+        ("sonar_node", {"port_topic": "/sss", "starboard_topic": "/sss"}, "are both /sss"),
+        ("enhancer_node", {"camera_topic": "front cam"}, "ROS refuses"),
+        ("enhancer_node", {"backend": "cuda"}, "NVIDIA"),
+    ],
+)
+def test_what_a_node_would_refuse_at_each_respawn_is_refused_once(monkeypatch, node, given, cause):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    with pytest.raises(UieError, match=cause):
+        node_settings(node, given, CONFIG / "auv_pipeline.yaml", "auv")
+
+
 def table_row(parameter):
     default = f"`{str(parameter.default).lower()}`" if parameter.default != "" else ""
     live = " Changes live." if parameter.live else ""

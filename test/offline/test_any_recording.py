@@ -32,6 +32,7 @@ from uie_ros.io.formats import find_recordings, open_recording
 from uie_ros.io.pictures import read_image, write_image
 from uie_ros.io.video import VideoReader
 from uie_ros.messages.images import echoes_of
+from uie_ros.offline.cluster import process_all
 from uie_ros.offline.enhance import enhance_path
 from uie_ros.offline.process import process_recording
 from uie_ros.offline.segment import segment_path
@@ -78,9 +79,9 @@ def test_each_camera_of_a_bag_gets_a_folder_or_a_video(tmp_path):
     source = record(tmp_path / "dive", messages, "mcap zstd")
     enhance_path(source, tmp_path / "out", Settings())
     counts = {one.name: len(list(one.glob("*.jpg"))) for one in (tmp_path / "out").iterdir()}
-    assert counts == {"left_image_raw": 4, "right_image_raw": 3}
+    assert counts == {"left-image_raw": 4, "right-image_raw": 3}
     enhance_path(source, tmp_path / "v.mp4", Settings())
-    times = [time_s for time_s, _ in VideoReader(tmp_path / "v_right_image_raw.mp4")]
+    times = [time_s for time_s, _ in VideoReader(tmp_path / "v_right-image_raw.mp4")]
     assert times == pytest.approx([0, 0.1, 30.1], abs=2e-3)
     enhance_path(source, tmp_path / "one.mp4", Settings(bag_camera="/left/image_raw"))
     assert len(list(VideoReader(tmp_path / "one.mp4"))) == 4
@@ -157,3 +158,71 @@ def test_a_bag_is_known_under_any_name(tmp_path):
     path = record(tmp_path / "a", dive(2), "mcap zstd").rename(tmp_path / "dive.dat")
     with open_recording(path) as recording:
         assert next(recording.cameras[0].read()).time_ns == START_NS
+
+
+def test_cameras_whose_names_differ_only_in_a_slash_keep_their_own_frames(tmp_path):
+    messages = [(name, 0, raw(scene(0))) for name in ("/cam/left/image", "/cam_left/image")]
+    enhance_path(record(tmp_path / "dive", messages), tmp_path / "out.2024", Settings())
+    assert len(list(tmp_path.glob("out.2024/*/*.jpg"))) == 2
+
+
+def test_files_whose_results_would_share_a_name_are_refused(tmp_path):
+    picture = waterfall(0, 100, 100)[0]
+    for name in ("in/a.png", "in/a.jpg", "in/a.png.tif", "mixed/dive_000001.png"):
+        write_image(tmp_path / name, picture)
+    with pytest.raises(UieError, match="2 inputs would be written to"):
+        segment_path(tmp_path / "in", tmp_path / "out", Settings(), overwrite=True)
+    record(tmp_path / "mixed/dive", [("/sonar/image", n, raw(picture)) for n in range(2)])
+    with pytest.raises(UieError, match="1 of 2 files failed"):
+        segment_path(tmp_path / "mixed", tmp_path / "out", Settings(), overwrite=True)
+
+
+def test_stills_that_are_overwritten_all_go_and_the_users_own_stay(tmp_path, caplog):
+    enhance_path(record(tmp_path / "long", dive(4)), tmp_path / "out", Settings())
+    write_image(tmp_path / "out/20240105_1200.jpg", scene(0))
+    enhance_path(record(tmp_path / "short", dive(2)), tmp_path / "out", Settings(), overwrite=True)
+    names = [row["file"] for row in table(tmp_path / "out/frames.csv")]
+    assert sorted(one.name for one in tmp_path.glob("out/*.jpg")) == [*names, "20240105_1200.jpg"]
+    assert "2 frames of /cam/image_raw have no position" in caplog.text
+
+
+def test_one_late_fix_costs_no_frame_its_position(tmp_path):
+    late = ("/gps", 45, fix(1)[2])
+    messages = [*dive(3), *map(fix, range(45)), late, *map(fix, range(46, 50))]
+    enhance_path(record(tmp_path / "dive", messages), tmp_path / "out", Settings())
+    latitudes = [float(row["latitude"]) for row in table(tmp_path / "out/frames.csv")]
+    assert latitudes == pytest.approx([-33.5, -33.50001, -33.50002], abs=1e-8)
+
+
+def test_a_camera_that_ran_for_part_of_a_dive_keeps_its_rate(tmp_path):
+    with open_recording(record(tmp_path / "dive", [*dive(5), fix(3000)])) as recording:
+        assert recording.cameras[0].rate_hz == pytest.approx(10)
+
+
+def test_no_recording_in_a_folder_hides_another(tmp_path, caplog):
+    (tmp_path / "day").mkdir()
+    record(tmp_path / "a", dive(2), "mcap zstd").rename(tmp_path / "day/dive.mcap")
+    assert find_recordings(tmp_path / "day") == [tmp_path / "day"]
+    (tmp_path / "day/line.xtf").write_bytes(xtf_bytes(survey_line()[1]))
+    (tmp_path / "day/line.jsf").write_bytes(b"\x01\x16")
+    assert [one.name for one in find_recordings(tmp_path / "day")] == ["dive.mcap", "line.xtf"]
+    assert "line.jsf is left out" in caplog.text
+
+
+def test_settings_that_change_nothing_are_named(tmp_path, caplog):
+    (tmp_path / "line.xtf").write_bytes(xtf_bytes(survey_line()[1]))
+    settings = Settings(layout="port", crs="EPSG:32619")
+    segment_path(tmp_path / "line.xtf", tmp_path / "out", settings)
+    Enhancer(native=True)
+    assert settings.unused() == ["layout"]
+    assert "EPSG:32619 is not used" in caplog.text
+    assert "native has no effect" in caplog.text
+    bags = [record(tmp_path / name, dive(1)) for name in "ab"]
+    results = process_all(bags, tmp_path / "all", Settings(range_m=30, contrast=1), workers=1)
+    assert [one.outcome.problems for one in results] == [["range_m has no effect on it"]] * 2
+
+
+def test_a_video_that_becomes_a_bag_says_what_stays_behind(tmp_path):
+    with write_video(tmp_path / "clip.mp4", Fraction(10)) as writer:
+        writer.write(0, scene(0))
+    assert "sound" in process_recording(tmp_path / "clip.mp4", tmp_path / "out").problems[0]

@@ -5,6 +5,7 @@ import pytest
 
 from uie_ros.io.pictures import write_image
 from uie_ros.simulation.dive import camera_frames
+from uie_ros.training.core import loop
 
 
 @pytest.fixture(scope="session")
@@ -37,3 +38,22 @@ def sources(dive, clip, tmp_path_factory):
         "bcgan": [str(root)],
         "lowlight_gan": [f"{root}/dark", f"clear={root}/rgb"],
     }
+
+
+class Steps(list):
+    """The steps that training has reported since it was last stopped."""
+
+    stop_at = None
+
+    def __call__(self, done, total):
+        self.append(done)
+        if done == self.stop_at:
+            self.stop_at, self[:] = None, []
+            raise KeyboardInterrupt
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
+    monkeypatch.setattr(loop, "report", heard := Steps())
+    return heard

@@ -25,11 +25,12 @@ SHORT = {"steps": "12", "batch": "2", "pool": "10", "learning_rate": "0.005"}
 KILLED_HALFWAY = """
 import os, signal, sys
 from pathlib import Path
+from uie_ros import progress
 from uie_ros.training import train
 from uie_ros.training.core import loop
 loop.CHECKPOINT_EVERY_S = 0
-kill = lambda done, total: done == 6 and os.kill(os.getpid(), signal.SIGKILL)
-train.train(%r, %r, Path(sys.argv[1]), changes=%r, report=kill)
+progress.listeners.append(lambda done, _: done == 6 and os.kill(os.getpid(), signal.SIGKILL))
+train.train(%r, %r, Path(sys.argv[1]), changes=%r)
 """
 
 
@@ -39,14 +40,6 @@ def weights(folder):
 
 def card(folder):
     return json.loads((folder / "card.json").read_text())
-
-
-def stop_at(step):
-    def report(done, total):
-        if done == step:
-            raise KeyboardInterrupt
-
-    return report
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -67,13 +60,12 @@ def unbroken(sources, tmp_path_factory):
 
 
 def test_a_run_killed_halfway_resumes_to_the_very_weights_of_an_unbroken_one(
-    sources, unbroken, tmp_path
+    sources, unbroken, tmp_path, steps
 ):
     program = KILLED_HALFWAY % (NAME, sources[NAME], SHORT)
     killed = subprocess.run([sys.executable, "-c", program, tmp_path / "m"], check=False)
     assert killed.returncode == -signal.SIGKILL
-    steps = []
-    train(NAME, sources[NAME], tmp_path / "m", changes=SHORT, report=lambda n, _: steps.append(n))
+    train(NAME, sources[NAME], tmp_path / "m", changes=SHORT)
     assert steps == [*range(6, 13)]
     assert weights(tmp_path / "m") == weights(unbroken[0])
 
@@ -108,10 +100,10 @@ def test_two_processes_train_one_model_in_mixed_precision(sources, tmp_path):
     assert card(tmp_path / "m")["trained"] == {"steps": 4, "processes": 2}
 
 
-def test_a_time_budget_ends_the_run_and_its_bar(sources, tmp_path):
+def test_a_time_budget_ends_the_run_and_its_bar(sources, tmp_path, monkeypatch):
     seen = []
-    options = {"minutes": 0.005, "report": lambda *counts: seen.append(counts)}
-    train(NAME, sources[NAME], tmp_path / "m", changes=SHORT | {"steps": "999999"}, **options)
+    monkeypatch.setattr(loop, "report", lambda *counts: seen.append(counts))
+    train(NAME, sources[NAME], tmp_path / "m", changes=SHORT | {"steps": "999999"}, minutes=0.005)
     assert seen[-1] == (card(tmp_path / "m")["trained"]["steps"],) * 2
 
 
@@ -133,26 +125,25 @@ def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint(sources, tmp_pat
     assert train(NAME, sources[NAME], tmp_path / "m", changes=SHORT | {"learning_rate": "1e-5"})
 
 
-def test_a_checkpoint_without_the_later_notes_and_settings_resumes(sources, tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
+def test_a_checkpoint_without_the_later_notes_and_settings_resumes(sources, tmp_path, steps):
+    steps.stop_at = 11
     with pytest.raises(KeyboardInterrupt):
-        train(NAME, sources[NAME], tmp_path / "m", changes=SHORT, report=stop_at(11))
+        train(NAME, sources[NAME], tmp_path / "m", changes=SHORT)
     saved = tmp_path / "m.checkpoint"
     with safe_open(saved, "pt") as stored:
         step, run = stored.metadata()["step"], stored_run(saved)
     del run["settings"]["averaging"]
     tensors = {name: one.clone() for name, one in load_file(saved).items()}
     save_file(tensors, saved, {"step": step, "run": json.dumps(run)})
-    steps = []
-    train(NAME, sources[NAME], tmp_path / "m", changes=SHORT, report=lambda n, _: steps.append(n))
+    train(NAME, sources[NAME], tmp_path / "m", changes=SHORT)
     assert steps == [11, 12]
 
 
-def test_a_checkpoint_is_not_resumed_with_its_data_swapped(sources, tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
+def test_a_checkpoint_is_not_resumed_with_its_data_swapped(sources, tmp_path, steps):
     dark, clear = (source.removeprefix("clear=") for source in sources["lowlight_gan"])
     run = partial(train, "lowlight_gan", output=tmp_path / "m", changes=SHORT)
+    steps.stop_at = 2
     with pytest.raises(KeyboardInterrupt):
-        run([dark, f"clear={clear}"], report=stop_at(2))
-    with pytest.raises(UieError, match=r"other data or settings \(data"):
+        run([dark, f"clear={clear}"])
+    with pytest.raises(UieError, match=r"other data or settings \(content, data"):
         run([clear, f"clear={dark}"])

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from uie_ros.io.pictures import write_image
 from uie_ros.metrics import psnr
 from uie_ros.runtime.bundle import PASS, open_bundle
 from uie_ros.simulation.dive import waterfall
-from uie_ros.training.core import loop, losses
+from uie_ros.training.core import losses
 from uie_ros.training.core.datasets import split_by_scene
 from uie_ros.training.export_pass import export_pass
 from uie_ros.training.train import train
@@ -57,21 +58,14 @@ def test_sonar_learns_without_labels(tmp_path):
     assert Segmenter(model=tmp_path / "m")(picture).shape == picture.shape
 
 
-def test_a_stopped_run_resumes_and_another_run_does_not_take_its_place(
-    pairs, tmp_path, monkeypatch
-):
-    def stop_halfway(done, total):
-        if done == 3:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
+def test_a_stopped_run_resumes_and_another_run_does_not_take_its_place(pairs, tmp_path, steps):
+    steps.stop_at = 3
     with pytest.raises(KeyboardInterrupt):
-        train("realtime", [pairs], tmp_path / "m", changes=QUICK, report=stop_halfway)
+        train("realtime", [pairs], tmp_path / "m", changes=QUICK)
     assert not (tmp_path / "m").exists()
     with pytest.raises(UieError, match="other data or settings"):
         train("realtime", [pairs], tmp_path / "m", changes=QUICK, seed=1)
-    steps = []
-    train("realtime", [pairs], tmp_path / "m", changes=QUICK, report=lambda n, _: steps.append(n))
+    train("realtime", [pairs], tmp_path / "m", changes=QUICK)
     assert steps == [3, 4, 5, 6]
     with pytest.raises(UieError, match="--overwrite"):
         train("realtime", [pairs], tmp_path / "m", changes=QUICK)
@@ -125,3 +119,18 @@ def test_block_ssim_is_ssim():
         use_sample_covariance=False,
     )
     assert losses.block_ssim(first, second, 5).item() == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_checkpoint_is_not_resumed_on_another_data_set_of_the_same_name(pairs, tmp_path, steps):
+    data = tmp_path / "pairs"
+    run = partial(train, "realtime", [pairs], data / "m", changes=QUICK)
+    steps.stop_at = 3
+    with pytest.raises(KeyboardInterrupt):
+        run()
+    write_image(data / "input/a.png", CLEAR)
+    with pytest.raises(UieError, match=r"other data or settings \(content"):
+        run()
+    write_image(data / "input/a.png", MURKY)
+    (data / "notes.txt").write_text("stopped at lunch")
+    run()
+    assert steps[0] == 3

@@ -1,5 +1,6 @@
 """Camera frame in, enhanced frame out."""
 
+import logging
 from numbers import Real
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from uie_ros import parameters
 from uie_ros.camera.adjustments import Smoother, kept_grey, stretched
 from uie_ros.camera.bars import Bars, find_bars
 from uie_ros.camera.gan import gan_grid, is_gan, run_native, side_of
-from uie_ros.camera.grid import Frame, Grid, identity_grid
+from uie_ros.camera.grid import Grid, Rgb, identity_grid
 from uie_ros.camera.passes.fused import apply_grid
 from uie_ros.camera.passes.graph import run_pass
 from uie_ros.camera.thumbnail import Thumbnail, thumbnail_of
@@ -18,6 +19,8 @@ from uie_ros.errors import InputError
 from uie_ros.runtime.backends import Backend
 from uie_ros.runtime.bundle import PASS, open_bundle
 from uie_ros.runtime.threads import thread_count
+
+logger = logging.getLogger(__name__)
 
 
 class Enhancer:
@@ -43,6 +46,8 @@ class Enhancer:
         self.threads = thread_count(parameters.THREADS.check(threads))
         self.bundle = open_bundle(model, "camera")
         self._native = parameters.NATIVE.check(native) and is_gan(self.bundle)
+        if native and not self._native:
+            logger.warning("native has no effect on %s, which is not a GAN", self.bundle.name)
         # On a thumbnail, a network ends before a second thread has woken.
         threads = self.threads if self._native else 1
         on_gpu = [open_bundle(PASS)]
@@ -50,7 +55,7 @@ class Enhancer:
         self._smoother = Smoother()
         self._bars = Bars()
 
-    def __call__(self, rgb: Frame, stamp: float | None = None) -> Frame:
+    def __call__(self, rgb: Rgb, stamp: float | None = None) -> Rgb:
         """Enhance H x W x 3 uint8 RGB. With `stamp`, in seconds, smooth against earlier frames."""
         frame = _checked(rgb)
         if not isinstance(stamp, Real | None):
@@ -83,7 +88,7 @@ class Enhancer:
         apply_grid(frame, identity_grid())
         self(frame)
 
-    def _predict(self, picture: Frame, thumbnail: Thumbnail) -> Grid:
+    def _predict(self, picture: Rgb, thumbnail: Thumbnail) -> Grid:
         runner = self.backend.runners["camera"]
         if is_gan(self.bundle):
             return gan_grid(runner, picture, thumbnail, side_of(self.bundle))
@@ -98,13 +103,13 @@ class Enhancer:
             grid = self._smoother(grid, thumbnail, stamp, shape)
         return kept_grey(grid, thumbnail)
 
-    def _apply(self, picture: Frame, grid: Grid, strength: float) -> Frame:
+    def _apply(self, picture: Rgb, grid: Grid, strength: float) -> Rgb:
         if runner := self.backend.runners.get("pass"):
             return run_pass(runner, picture, grid, strength)
         return apply_grid(picture, grid, strength, self.threads)
 
 
-def _checked(rgb: Frame) -> Frame:
+def _checked(rgb: Rgb) -> Rgb:
     if not isinstance(rgb, np.ndarray):
         raise InputError(f"a frame must be a NumPy array, not {type(rgb).__name__}")
     if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:

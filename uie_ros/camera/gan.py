@@ -12,8 +12,8 @@ from uie_ros.camera.grid import (
     LIMIT,
     NODES,
     OFFSET,
-    Frame,
     Grid,
+    Rgb,
     colour_terms,
     identity_grid,
     node_positions,
@@ -58,7 +58,7 @@ def reach_of(bundle: Bundle) -> int:
     return {"attention_gan": 80, "lowlight_gan": 32}[bundle.network]
 
 
-def gan_grid(runner: Runner, frame: Frame, thumbnail: Thumbnail, side: int) -> Grid:
+def gan_grid(runner: Runner, frame: Rgb, thumbnail: Thumbnail, side: int) -> Grid:
     whole = reduced_frame(frame, thumbnail, side)
     source, result = whole[0], runner({"tile": whole, "whole": whole})[0].clip(0, 1)
     signal = thumbnail.signal_present()
@@ -71,7 +71,7 @@ def gan_grid(runner: Runner, frame: Frame, thumbnail: Thumbnail, side: int) -> G
     return grid
 
 
-def reduced_frame(frame: Frame, thumbnail: Thumbnail, side: int) -> Floats:
+def reduced_frame(frame: Rgb, thumbnail: Thumbnail, side: int) -> Floats:
     """1 x 3 x side x side. At the shipped models' sides, the thumbnail has done the work."""
     shrunk = partial(cv2.resize, dsize=(side, side), interpolation=cv2.INTER_AREA)
     if side <= CELLS:
@@ -79,7 +79,7 @@ def reduced_frame(frame: Frame, thumbnail: Thumbnail, side: int) -> Floats:
     return np.stack(cv2.split(shrunk(frame)))[None] / np.float32(255)
 
 
-def run_native(runner: Runner, bundle: Bundle, frame: Frame, thumbnail: Thumbnail) -> Frame:
+def run_native(runner: Runner, bundle: Bundle, frame: Rgb, thumbnail: Thumbnail) -> Rgb:
     whole = reduced_frame(frame, thumbnail, side_of(bundle))
     result = np.empty_like(frame)
     margin = reach_of(bundle)

@@ -7,7 +7,7 @@ frame. `networks/apply_grid.py` defines what the coefficients do.
 import numpy as np
 from numpy.typing import NDArray
 
-Frame = NDArray[np.uint8]  # H x W x 3, RGB
+Rgb = NDArray[np.uint8]  # H x W x 3
 Grid = NDArray[np.float32]
 
 NODES = 16  # along each side

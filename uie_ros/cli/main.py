@@ -7,7 +7,6 @@ import sys
 import threading
 import warnings
 
-from uie_ros.errors import explained
 from uie_ros.interrupts import ending_promptly
 
 
@@ -36,13 +35,8 @@ def main() -> None:
     threading.excepthook = lambda failed: (
         isinstance(failed.exc_value, OSError) or threading.__excepthook__(failed)
     )
-    try:
-        with ending_promptly():
-            _run()
-    except Exception as error:
-        if (cause := explained(error)) is None:
-            raise
-        sys.exit(f"error: {cause}")
+    with ending_promptly():
+        _run()
 
 
 def _run() -> None:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uie_ros import metrics
+from uie_ros.camera.grid import Rgb
 from uie_ros.errors import InputError
 from uie_ros.evaluation.gallery import Gallery
 from uie_ros.evaluation.samples import Samples
@@ -21,7 +22,6 @@ from uie_ros.evaluation.scores import (
     INPUT,
     MEASURES,
     TRUTH,
-    Picture,
     Row,
     Scores,
     Section,
@@ -46,7 +46,7 @@ def evaluate_camera(
     chosen = sorted(samples.chosen or range(footage.length))
     matched = {chosen[index] for index in even_sample(len(chosen), MATCHED_FRAMES)}
     ranked_by = "uiqm"
-    recent: deque[dict[str, Picture]] = deque(maxlen=3 if footage.is_video else 1)
+    recent: deque[dict[str, Rgb]] = deque(maxlen=3 if footage.is_video else 1)
     clahe(np.zeros((8, 8, 3), np.uint8))  # OpenCV builds its Lab tables at the first call
     with ThreadPoolExecutor(thread_count()) as pool:
         for sample in samples:
@@ -85,7 +85,7 @@ def evaluate_camera(
 
 def _candidates(
     frame: Frame, stages: Mapping[str, CameraStage]
-) -> tuple[dict[str, Picture], dict[str, Scores]]:
+) -> tuple[dict[str, Rgb], dict[str, Scores]]:
     """One at a time, since they are timed."""
     pictures, times_ms = {INPUT: frame.picture}, {}
     for name in (CLAHE, *stages):
@@ -96,7 +96,7 @@ def _candidates(
 
 
 def _scores(
-    reference: Picture | None, niqe_model: Path | None, match: bool, history: Sequence[Picture]
+    reference: Rgb | None, niqe_model: Path | None, match: bool, history: Sequence[Rgb]
 ) -> Scores:
     rgb = history[-1]
     parts = {"uicm": metrics.uicm(rgb), "uism": metrics.uism(rgb), "uiconm": metrics.uiconm(rgb)}
@@ -117,7 +117,7 @@ def _scores(
     return scores
 
 
-def _offer(gallery: Gallery, before: Row, after: Row, key: str, shown: dict[str, Picture]) -> None:
+def _offer(gallery: Gallery, before: Row, after: Row, key: str, shown: dict[str, Rgb]) -> None:
     measure, old, new = MEASURES[key], before.scores[key], after.scores[key]
     note = f"{measure.label} {measure.text(old)} to {measure.text(new)}"
     gallery.offer(after, new - old, note, lambda: shown)

@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
+from uie_ros.camera.grid import Rgb
 from uie_ros.codecs.pixels import reduced
-from uie_ros.evaluation.scores import SHOWN_SIDE, Exhibit, Picture, Row, Sighting
+from uie_ros.evaluation.scores import SHOWN_SIDE, Exhibit, Row, Sighting
 
 APART = 0.08  # of a video's length: frames that are nearer count as neighbours
 EACH_GROUP = 3
@@ -24,7 +25,7 @@ class Gallery:
         self._ends: dict[int, dict[int, tuple[float, Exhibit]]] = {1: {}, -1: {}}
 
     def offer(
-        self, row: Row, merit: float, note: str, draw: Callable[[], Mapping[str, Picture]]
+        self, row: Row, merit: float, note: str, draw: Callable[[], Mapping[str, Rgb]]
     ) -> None:
         @cache
         def exhibit() -> Exhibit:
@@ -56,9 +57,9 @@ class Gallery:
 class Sightings:
     def __init__(self) -> None:
         self._facts: list[dict[str, Any]] = []
-        self._pictures: dict[int, Picture] = {}
+        self._pictures: dict[int, Rgb] = {}
 
-    def add(self, facts: dict[str, Any], draw: Callable[[], Picture] | None) -> None:
+    def add(self, facts: dict[str, Any], draw: Callable[[], Rgb] | None) -> None:
         self._facts.append(facts)
         weakest = min(self._pictures, key=self._confidence, default=0)
         is_full = len(self._pictures) == MOST_SHOWN
@@ -76,7 +77,7 @@ class Sightings:
         return self._facts[index]["confidence"]
 
 
-def around(picture: Picture, facts: dict[str, Any], first_ping: int = 0) -> Picture:
+def around(picture: Rgb, facts: dict[str, Any], first_ping: int = 0) -> Rgb:
     """The contact and its shadow, which in a tile may lie on either side."""
     own, row = facts["width_samples"] // 2 + MARGIN, facts["ping"] - first_ping
     left, right = (

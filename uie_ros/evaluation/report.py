@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import jinja2
 import numpy as np
 
+from uie_ros.camera.grid import Rgb
 from uie_ros.codecs.stills import encode_image
-from uie_ros.evaluation.scores import MEASURES, Measure, Picture, Section, counted, verdicts
+from uie_ros.evaluation.scores import MEASURES, Measure, Section, counted, verdicts
 from uie_ros.io.drafts import staged
 from uie_ros.io.exports.tables import COLUMNS, write_csv
 from uie_ros.sonar.maps.overlay import COLOURS
@@ -121,7 +122,7 @@ def _page(title: str, sections: Sequence[Section], notes: Sequence[str]) -> str:
     return environment.get_template("page.html").render(title=title, sections=sections, notes=notes)
 
 
-def _jpeg(picture: Picture) -> str:
+def _jpeg(picture: Rgb) -> str:
     data = encode_image(picture, ".jpg", JPEG_QUALITY)
     return f"data:image/jpeg;base64,{base64.b64encode(data).decode()}"
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Picture = NDArray[np.uint8]
+from uie_ros.camera.grid import Rgb
+
 Scores = dict[str, float]
 
 INPUT, CLAHE, TRUTH = "input", "CLAHE", "reference"
@@ -66,14 +66,14 @@ class Row(NamedTuple):
 
 class Exhibit(NamedTuple):
     row: Row
-    pictures: Mapping[str, Picture]  # the input's first
+    pictures: Mapping[str, Rgb]  # the input's first
     note: str = ""
 
 
 class Sighting(NamedTuple):
     facts: dict[str, Any]  # of a contact
     shown: dict[str, str]  # some of them, for people
-    thumbnail: Picture | None
+    thumbnail: Rgb | None
 
 
 @dataclass

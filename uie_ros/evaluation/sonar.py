@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from uie_ros import metrics
+from uie_ros.camera.grid import Rgb
 from uie_ros.codecs.pixels import as_grey
 from uie_ros.errors import InputError
 from uie_ros.evaluation.gallery import Gallery, Sightings, around
@@ -22,7 +23,6 @@ from uie_ros.evaluation.scores import (
     SHOWN_SIDE,
     TRUTH,
     Exhibit,
-    Picture,
     Row,
     Scores,
     Section,
@@ -100,11 +100,11 @@ def _sight(sample: Sample, found: Mapping[str, Segmented], sightings: Sightings)
             )
 
 
-def _thumbnail(found: Segmented, facts: dict[str, Any]) -> Picture:
+def _thumbnail(found: Segmented, facts: dict[str, Any]) -> Rgb:
     return overlay(around(displayed(found.samples), facts), around(found.labels, facts))
 
 
-def _drawn(sample: Sample, found: Mapping[str, Segmented]) -> dict[str, Picture]:
+def _drawn(sample: Sample, found: Mapping[str, Segmented]) -> dict[str, Rgb]:
     grey = displayed(next(iter(found.values())).samples)
     masks = {name: one.labels for name, one in found.items()}
     if sample.reference is not None:
@@ -112,7 +112,7 @@ def _drawn(sample: Sample, found: Mapping[str, Segmented]) -> dict[str, Picture]
     return {INPUT: grey} | {name: overlay(grey, labels) for name, labels in masks.items()}
 
 
-def read_labels(path: Path) -> Picture:
+def read_labels(path: Path) -> Rgb:
     labels = as_grey(read_image(path))
     with Image.open(path) as opened:
         if opened.mode == "P":  # labelling tools keep the class as the colour's number
@@ -130,11 +130,11 @@ def marked_classes(paths: Iterable[Path]) -> set[int]:
     return values
 
 
-def shares(labels: Picture) -> Scores:
+def shares(labels: Rgb) -> Scores:
     return {f"{name}_percent": 100 * float(np.mean(labels == k)) for name, k in OBJECTS.items()}
 
 
-def agreement(found: Picture, truth: Picture, marked: set[int]) -> Scores:
+def agreement(found: Rgb, truth: Rgb, marked: set[int]) -> Scores:
     """A class that the set never marks counts as seabed. The true water column is not scored:
     the bottom tracker finds it, whatever the method.
     """
@@ -158,7 +158,7 @@ class _Pass:
     def __init__(self, name: str, stage: SonarStage, line: Line, keeps_all: bool) -> None:
         self.name, self._line = name, stage.new_line()
         self.rows: list[Row] = []
-        self.strips: list[tuple[Row, Row, Picture, Picture]] = []
+        self.strips: list[tuple[Row, Row, Rgb, Rgb]] = []
         self.whole = WholeWaterfall() if keeps_all else None
         self._recent: deque[LabelledPing] = deque(maxlen=REMEMBERED)
         self._step = 1 + line.length // (STRIP * MOST_STRIPS)
@@ -179,7 +179,7 @@ class _Pass:
             self._close_strip()
         return found.contacts
 
-    def thumbnail(self, contact: Contact) -> Picture:
+    def thumbnail(self, contact: Contact) -> Rgb:
         reach = max(contact.length_pings, BATCH)
         oldest = len(self.rows) - len(self._recent)
         middle = max(contact.ping, oldest)  # of an object too long to remember, its end
@@ -213,7 +213,7 @@ class _Pass:
         self._strip, self._drawn = [], len(self.rows)
 
 
-def evaluate_line(line: Line, stages: Mapping[str, SonarStage], truth: Picture | None) -> Section:
+def evaluate_line(line: Line, stages: Mapping[str, SonarStage], truth: Rgb | None) -> Section:
     """`truth` is laid out as `uie segment` writes labels."""
     section = Section("sonar", line.name, "ping", list(stages))
     passes = [_Pass(name, one, line, truth is not None) for name, one in stages.items()]

@@ -1,9 +1,11 @@
-"""Results appear under their final name whole, or not at all."""
+"""Results appear under their final name whole, or not at all, and replace nothing unasked."""
 
 import errno
 import fcntl
 import shutil
 import tempfile
+import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
@@ -61,7 +63,9 @@ def staged(final: Path) -> Iterator[Path]:
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path], *, overwrite: bool) -> None:
     """Refuse, before any work, outputs that would replace an input or an earlier result."""
     taken = {_identity(path) for path in inputs}
-    for output in outputs:
+    for output, count in Counter(outputs).items():
+        if count > 1:
+            raise InputError(f"{count} inputs would be written to {output}: rename one")
         if not output.exists():
             continue
         if _identity(output) in taken:
@@ -73,3 +77,14 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path], *, overwrite:
 def _identity(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_dev, status.st_ino
+
+
+def checksums(files: Iterable[Path]) -> list[str]:
+    sums = []
+    for path in files:
+        checksum = 0
+        with path.open("rb") as file:
+            while piece := file.read(2**20):
+                checksum = zlib.crc32(piece, checksum)
+            sums.append(f"{file.tell()}:{checksum:08x}")
+    return sums

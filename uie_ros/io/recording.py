@@ -161,6 +161,8 @@ class Recording:
         """Its `Topic`s, all of its messages as `Record`s, and about how many they are."""
         from uie_ros.messages.definitions import Topic
 
+        if any(one.video or one.files for one in self.cameras + self.waterfalls):
+            self.problems.notes.append("only its pictures are copied, not any sound or tags")
         own = {name: Topic.standard(name, type_name) for name, type_name in self.types.items()}
         records = (own[one.topic].record(one.time_ns, one.content) for one in self.messages(own))
         count = sum(one.length * len(one.inputs) for one in self.cameras + self.sonars)
@@ -181,7 +183,7 @@ class Recording:
 
 def name_of(stream: Footage | Line) -> str:
     """For the names of its files, where a recording has several."""
-    return re.sub(r"\W+", "_", topics.without_transport(stream.name)).strip("_")
+    return re.sub(r"\W+", "-", topics.without_transport(stream.name)).strip("-")
 
 
 def _topic(name: str, index: int) -> str:

@@ -68,6 +68,8 @@ def poses_of(
     frame = GEOGRAPHIC if _are_degrees(places, file.NavUnits) else PROJECTED
     if frame == PROJECTED and crs:
         frame, places = GEOGRAPHIC, np.stack(unprojecting(crs)(*places.T), 1)
+    elif crs:
+        logger.warning("%s is not used for an XTF file whose positions are in degrees", crs)
     places = _between_fixes(places, times, frame == GEOGRAPHIC)
     pitches, depths, laybacks = (
         _readings(pings, name) for name in ("SensorPitch", "SensorDepth", "Layback")

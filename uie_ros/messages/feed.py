@@ -67,16 +67,13 @@ class PingFeed:
         return self._pairer.release(now_s)
 
     def _ping(self, time_s: float, traces: dict[str, Trace], header: Any) -> Ping:
-        near_m, far_m = (0, self._range_m) if self._range_m else self._span_m(time_s)
+        near_m, far_m = (0, self._range_m) if self._range_m else self.navigation.span_m(time_s)
         for side, trace in traces.items():
             if far_m and not trace.step_m:
                 step_m = (far_m - near_m) / (len(trace.samples) + trace.first * (not near_m))
                 traces[side] = replace(trace, step_m=step_m, first=near_m / step_m or trace.first)
         altitude_m = self.navigation.altitude_m(time_s)
         return Ping(time_s, traces.get(PORT), traces.get(STARBOARD), altitude_m, header=header)
-
-    def _span_m(self, time_s: float) -> tuple[float, float]:
-        return self.navigation.span_m(time_s) or (0, 0)
 
     def _rows(self, topic: str, message: Any) -> list[dict[str, Trace]]:
         """An image's new pings, oldest first."""

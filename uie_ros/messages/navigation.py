@@ -20,8 +20,9 @@ from uie_ros.sonar.navigation import (
 from uie_ros.sonar.pings import Ping
 
 TURN = 2 * math.pi
+NEAR_S = 0.5  # a lone position that is no older will do for a frame
 TYPES = topics.NAVIGATION_TYPES
-PLACE = ("latitude", "longitude", "altitude_m", "east_m", "north_m", "up_m")
+PLACE = ("latitude", "longitude", "gps_altitude_m", "east_m", "north_m", "up_m")
 
 logger = logging.getLogger(__name__)
 
@@ -65,10 +66,10 @@ class Navigation:
         values = self._altitudes.before(time_s)
         return None if values is None else float(values[0]) or None
 
-    def span_m(self, time_s: float) -> tuple[float, float] | None:
-        """The slant ranges that pings cover, where a topic tells them."""
+    def span_m(self, time_s: float) -> tuple[float, float]:
+        """The slant ranges that pings cover, or zeros where no topic tells them."""
         values = self._ranges.before(time_s, math.inf)
-        return None if values is None else (float(values[0]), float(values[1]))
+        return (0, 0) if values is None else (float(values[0]), float(values[1]))
 
     def locate(self, ping: Ping) -> Pose | None:
         """Odometry wins over a fix. Without a heading there is no pose."""
@@ -157,12 +158,11 @@ class RecordedNavigation(Navigation):
         for names, track in (
             (("east_m", "north_m", "up_m"), self._odometry),
             (("longitude", "latitude"), self._fixes),
-            (("altitude_m",), self._heights),
+            (("gps_altitude_m",), self._heights),
         ):
-            values = next(
-                (one for ask in (track.at, track.before) if (one := ask(time_s)) is not None), ()
-            )
-            found |= zip(names, map(float, values), strict=False)
+            values = track.at(time_s)
+            values = track.before(time_s, NEAR_S) if values is None else values
+            found |= zip(names, () if values is None else values.tolist(), strict=False)
         if self._degrees and "east_m" in found:
             found["longitude"], found["latitude"] = self._degrees(found["east_m"], found["north_m"])
         return found

@@ -19,7 +19,7 @@ HALVING = np.array([-3, -9, 29, 111, 111, 29, -9, -3]) / 256  # MATLAB's antiali
 
 def niqe(rgb: Bytes, model: str | Path) -> float:
     """`model` is LIVE's `modelparameters.mat`. The picture needs two textured 96x96 patches."""
-    pristine_mean, pristine_covariance = load_model(Path(model))
+    pristine_mean, pristine_covariance = load_model(Path(str(model)))
     picture = checked(rgb, "NIQE", PATCH)
     whole = picture[: len(picture) // PATCH * PATCH, : picture.shape[1] // PATCH * PATCH]
     grey = cv2.cvtColor(whole, cv2.COLOR_RGB2GRAY).astype(float)

@@ -54,7 +54,7 @@ def entropy(rgb: Bytes) -> float:
 
 def flicker(frames: Iterable[Bytes]) -> float:
     """The mean absolute second difference of the frames' channel means, in grey levels."""
-    if not isinstance(frames, Iterable):
+    if not np.iterable(frames):
         raise InputError("flicker takes a sequence of frames")
     means = np.array([cv2.mean(checked(frame, "flicker"))[:3] for frame in frames])
     if len(means) < 3:

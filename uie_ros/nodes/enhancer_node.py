@@ -42,7 +42,7 @@ class EnhancerNode(ProcessingNode):
         preview = self._output_topic(topics.CAMERA_PREVIEW)
         self.start(self._process, enhance.bundle, enhance.backend, preview)
         self._decode = FrameDecoder(self.worker.drop, enhance.threads)
-        self.follow(ImageInput(self, topics.CAMERA, 1, self._receive, MOST_PACKETS))
+        self.follow(ImageInput(self, topics.CAMERA, 1, self._receive, packet_depth=MOST_PACKETS))
 
     def _output_topic(self, name: str) -> str:
         source, output = map(self.resolve_topic_name, (topics.CAMERA, name))

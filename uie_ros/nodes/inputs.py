@@ -132,15 +132,8 @@ class ImageInput(Input):
     With a `packet_depth` it takes video streams too.
     """
 
-    def __init__(
-        self,
-        node: Node,
-        name: str,
-        depth: int,
-        receive: Callable[[Any], None],
-        packet_depth: int = 0,
-    ) -> None:
-        super().__init__(node, name, depth, receive)
+    def __init__(self, node: Node, name: str, *queue: Any, packet_depth: int = 0) -> None:
+        super().__init__(node, name, *queue)
         self._packet_depth = packet_depth
         self._silent_since, self._expects_raw = time.monotonic(), True
         self._held: list[tuple[float, str, Any]] = []  # copies, in case their raw picture comes

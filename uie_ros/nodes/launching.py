@@ -2,6 +2,7 @@
 
 import json
 import os
+import posixpath
 import subprocess
 import sys
 from collections.abc import Collection, Iterator, Mapping
@@ -17,6 +18,7 @@ from uie_ros.messages import topics
 from uie_ros.nodes import parameter_files
 from uie_ros.nodes.dds import CONFIG, isolated_environment
 from uie_ros.parameters import MODEL, NODES, SONAR_MODEL, TextList, not_among
+from uie_ros.runtime.backends import require_driver
 from uie_ros.runtime.bundle import open_bundle
 
 CAMERA, SONAR, REPLAY, RVIZ = "enhancer_node", "sonar_node", "replay_node", "rviz2"
@@ -111,6 +113,13 @@ def node_settings(node: str, given: Mapping[str, str], params_file: Path, namesp
     texts = {one.name: text for one in NODES[node] if (text := given.get(one.key))}
     command = [sys.executable, "-m", __name__, node, json.dumps(texts), "--ros-args"]
     command += ["-r", f"__ns:=/{namespace.strip('/')}", "--params-file", str(params_file)]
+    seen: dict[str, str] = {}
+    for name, (usual, _, readers) in (INPUTS | {"enhanced_topic": ENHANCED_TOPIC}).items():
+        topic = given.get(name, usual)
+        if node in readers and topic and (topic != usual or node == CAMERA):
+            command += ["-r", f"{usual or topics.ENHANCED}:={topic}"]
+            if (first := seen.setdefault(posixpath.join("/", namespace, topic), name)) != name:
+                raise InputError(f"{first} and {name} are both {topic}: give each its own")
     with TemporaryDirectory() as logs:
         alone = isolated_environment(os.environ, Path(logs)) | {"ROS_SECURITY_ENABLE": "false"}
         done = subprocess.run(command, env=alone, capture_output=True, text=True, check=False)
@@ -135,7 +144,10 @@ def _typed(node: str, texts: dict[str, str]) -> dict[str, Any]:
     parameter_files.check(node, sys.argv, values)
     if node != REPLAY:
         kind, model = ("camera", MODEL) if node == CAMERA else ("sonar", SONAR_MODEL)
-        open_bundle((parameter_files.read(node) | values).get("model", model.default), kind)
+        given = parameter_files.read(node) | values
+        open_bundle(given.get("model", model.default), kind)
+        if given.get("backend") in ("cuda", "tensorrt"):
+            require_driver()
     return values
 
 

@@ -13,6 +13,7 @@ from uie_ros.messages.feed import SIDE_OF
 from uie_ros.messages.frames import FrameDecoder, is_video_packet
 from uie_ros.messages.images import Frame, Message, header_fields, image_fields
 from uie_ros.messages.pings import as_images
+from uie_ros.messages.topics import without_transport
 from uie_ros.nodes.message_types import is_installed
 
 CONTEXT_TYPES = ("sensor_msgs/msg/CameraInfo", "tf2_msgs/msg/TFMessage")
@@ -41,6 +42,8 @@ class Playback:
         self._add_cameras()
         for name, topic in recording.sonars[0].inputs.items() if recording.sonars else ():
             self._add_sonar_input(name, topic)
+        for other in recording.sonars[1:]:
+            logger.warning("%s is left out: name it in bag_sonar to play it", other.name)
         footage = next(iter(recording.cameras + recording.waterfalls), None)
         self.last_pause_s = 1 / footage.rate_hz if footage and not recording.has_topics else 0.1
 
@@ -69,16 +72,19 @@ class Playback:
 
     def _add_cameras(self) -> None:
         cameras = [camera.inputs[topics.CAMERA] for camera in self.recording.cameras]
-        target = topics.without_transport(self._resolve(topics.CAMERA))
-        cameras.sort(key=lambda topic: topics.without_transport(topic) != target)
+        target = without_transport(self._resolve(topics.CAMERA))
+        beside = _info_of(target)
+        cameras.sort(key=lambda one: (without_transport(one) != target, _info_of(one) != beside))
         for topic in cameras:
-            own = topics.without_transport(topic)
+            own = without_transport(topic)
             names = [topics.CAMERA] * (topic == cameras[0])
             names += [own] * (self.recording.has_topics and self._resolve(own) != target)
-            self._add_pictures(topic, names)
+            if names:
+                self._add_pictures(topic, names)
+            else:
+                logger.warning("%s is left out: %s plays in its place", topic, cameras[0])
         for topic, type_name in self._types.items():
             if type_name in CONTEXT_TYPES:
-                beside = f"{target.rpartition('/')[0]}/camera_info"
                 is_first = cameras and topic == _info_of(cameras[0]) and beside not in self._types
                 self._add_copies(topic, [topic, beside] if is_first else [topic])
 
@@ -123,7 +129,7 @@ class Playback:
 
 
 def _info_of(camera: str) -> str:
-    return f"{topics.without_transport(camera).rpartition('/')[0]}/camera_info"
+    return f"{without_transport(camera).rpartition('/')[0]}/camera_info"
 
 
 def _raw(frames: list[Frame], names: list[str]) -> Iterator[Sent]:

@@ -104,13 +104,16 @@ def _run(
                         (drafts / draft.name).rename(draft)
             except Exception as error:  # such as a worker that died
                 outcome, cause = None, f"{source}: {error!r}"
-            yield Result(source, jobs[source], outcome, cause)
+            yield Result(source, jobs[source], outcome, cause.replace(str(drafts), str(folder)))
 
 
 def _job(source: Path, output: Path, settings: Settings, threads: int) -> tuple[Any, str]:
     """An outcome or an error, since Dask would log a raised one with its traceback."""
     try:
-        return process_recording(source, output, settings, overwrite=True, codecs=threads), ""
+        settings = Settings(**settings.changes())  # so that it knows what this bag has asked for
+        outcome = process_recording(source, output, settings, overwrite=True, codecs=threads)
+        outcome.problems.extend(f"{key} has no effect on it" for key in settings.unused())
+        return outcome, ""
     except Exception as error:
         return None, explained(error) or f"{source}: {error!r}"
 

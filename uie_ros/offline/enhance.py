@@ -1,6 +1,7 @@
 """`uie enhance`: a recording's cameras, as pictures or as video."""
 
 import logging
+import re
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from pathlib import Path
@@ -28,15 +29,14 @@ def enhance_path(
     source: Path, output: Path, settings: Settings, *, overwrite: bool = False
 ) -> tuple[int, Backend]:
     """Write the enhanced copy. Returns how many frames it has, and where they were enhanced."""
-    count = 0
+    count, is_folder = 0, output.is_dir() or not output.suffix.strip(".0123456789")
     with open_recording(source, settings.changed(kind="camera")) as recording:
         for other in set(find_recordings(source, "camera")) - {source}:
             logger.warning("%s is left out: give it by its own name", other)
         for camera in recording.cameras:
             stage, own = CameraStage(settings), name_of(camera) * (len(recording.cameras) > 1)
-            is_folder = output.is_dir() or not output.suffix
             if camera.files:
-                count += _copies(stage, camera, source, output, overwrite)
+                count += _copies(stage, _targets(camera, source, output, is_folder), overwrite)
             elif is_folder and not camera.video:
                 count += _stills(stage, camera, recording, output / own, overwrite)
             else:
@@ -44,25 +44,27 @@ def enhance_path(
                 path = path.with_stem(f"{path.stem}_{own}") if own else path
                 check_outputs([path], [source], overwrite=overwrite)
                 count += _video(stage, camera, path)
+                if path != output:
+                    logger.info("%s is written to %s", camera.name, path)
     return count, stage.enhancer.backend
 
 
-def _copies(
-    stage: CameraStage, camera: Footage, source: Path, output: Path, overwrite: bool
-) -> int:
-    if not source.is_dir() and output.suffix and not output.is_dir():
-        targets = {source: output}
-    elif is_image(output) or output.is_file():
+def _targets(camera: Footage, source: Path, output: Path, is_folder: bool) -> dict[Path, Path]:
+    if not source.is_dir() and not is_folder:
+        return {source: output}
+    if is_image(output) or output.is_file():
         raise InputError(f"{source} is a folder, so the output must be one too, not {output}")
-    else:
-        targets = {picture: output / copy_name(picture) for picture in camera.files}
-    check_outputs(targets.values(), camera.files, overwrite=overwrite)
+    return {picture: output / copy_name(picture) for picture in camera.files}
+
+
+def _copies(stage: CameraStage, targets: dict[Path, Path], overwrite: bool) -> int:
+    check_outputs(targets.values(), targets, overwrite=overwrite)
 
     def copy(path: Path) -> None:
         write_copy(targets[path], path, lambda rgb: stage(Frame(0, None, rgb, None)).picture)
 
-    for_each(camera.files, copy)
-    return camera.length
+    for_each([*targets], copy)
+    return len(targets)
 
 
 def _stills(
@@ -80,6 +82,11 @@ def _stills(
     with ThreadPoolExecutor(2) as pool:
         frames = enumerate(map(stage, camera.read()), 1)
         rows = list(in_order((pool.submit(write, n, one, locate(one)) for n, one in frames), 4))
+    earlier = re.findall(r"(?m)^\d+_\d+\.jpg", table.read_text("latin-1")) if table.exists() else []
+    for name in set(earlier) - {row[0] for row in rows}:  # or two dives would be mixed
+        (folder / name).unlink(missing_ok=True)
+    if lacking := sum(row[2:] == [None] * len(PLACE) for row in rows):
+        recording.problems.notes.append(f"{lacking} frames of {camera.name} have no position")
     write_csv(table, ["file", "time", *PLACE], rows)
     return len(rows)
 

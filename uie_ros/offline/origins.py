@@ -1,14 +1,13 @@
 """Whether a processed bag may be written, or has been already."""
 
 import json
-import zlib
-from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
 from uie_ros.errors import InputError
 from uie_ros.io.bags.bag import Bag
 from uie_ros.io.bags.files import METADATA, STORAGE_NAME, read_metadata
+from uie_ros.io.drafts import checksums
 from uie_ros.parameters import MODEL, MSGS, SONAR_MODEL, Settings
 from uie_ros.runtime.bundle import open_bundle
 
@@ -25,20 +24,9 @@ def origin_of(source: Path, settings: Settings) -> str:
     facts = settings.changes() | {
         "model": open_bundle(settings[MODEL], "camera").digest[:12],
         "sonar_model": open_bundle(settings[SONAR_MODEL], "sonar").digest[:12],
-        "msgs": _checksums(definitions),
+        "msgs": checksums(definitions),
     }
-    return json.dumps({"format": ORIGIN_FORMAT, "files": _checksums(files), **facts})
-
-
-def _checksums(files: Iterable[Path]) -> list[str]:
-    sums = []
-    for path in files:
-        checksum = 0
-        with path.open("rb") as file:
-            while piece := file.read(2**20):
-                checksum = zlib.crc32(piece, checksum)
-            sums.append(f"{file.tell()}:{checksum:08x}")
-    return sums
+    return json.dumps({"format": ORIGIN_FORMAT, "files": checksums(files), **facts})
 
 
 def _recorded_origin(output: Path) -> str | None:
@@ -67,16 +55,12 @@ def check_bag_output(output: Path, source: Path, *, overwrite: bool) -> None:
         return
     if output.resolve() in (source.resolve(), *source.resolve().parents):
         raise InputError(f"{output} is or holds the input: choose another output")
-    names = [one.name for one in output.iterdir()] if output.is_dir() else None
-    if names == []:
+    if output.is_dir() and not any(output.iterdir()):
         return
-    if not names or not (output / METADATA).is_file() or not all(map(_belongs, names)):
+    others = {one.name for one in output.glob("*") if not STORAGE_NAME.fullmatch(one.name)}
+    if others - {".DS_Store"} != {METADATA}:
         raise InputError(f"{output} exists and is not just a ROS 2 bag: name a new folder")
     if not _recorded_origin(output):
         raise InputError(f"{output} is a bag that `uie process` did not write: name a new folder")
     if not overwrite:
         raise InputError(f"{output} exists: choose another output, or pass --overwrite")
-
-
-def _belongs(name: str) -> bool:
-    return name in (METADATA, ".DS_Store") or bool(STORAGE_NAME.fullmatch(name))

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +22,11 @@ from uie_ros.runtime.backends import Backend
 from uie_ros.sonar.maps.mosaic import Mosaic
 from uie_ros.sonar.maps.overlay import WholeWaterfall, overlay
 
-PICTURE_RESULTS = ("labels.png", "overlay.png", "contacts.csv")
-RESULTS = (*PICTURE_RESULTS, "contacts.geojson", "mosaic.tif", "mosaic_labels.tif")
+MAPS = ("contacts.geojson", "mosaic.tif", "mosaic_labels.tif")
+RESULTS = ("labels.png", "overlay.png", "contacts.csv", *MAPS)
 LARGEST_LINE = (10**6, 2**30)  # pings, which is libpng's limit, and samples
 
-Outputs = Callable[[str], Path]
+Outputs = dict[str, Path]  # for each of the results
 logger = logging.getLogger(__name__)
 
 
@@ -45,24 +45,29 @@ def segment_path(
         for path in files
     }
 
-    def outputs(name: str) -> Outputs:
-        check_outputs((folder / f"{name}_{one}" for one in RESULTS), files, overwrite=overwrite)
-        return lambda result: folder / f"{name}_{result}"
+    owners, stage = {name: path for path, name in names.items()}, SonarStage(settings)
+    planned = (folder / f"{name}_{one}" for name in names.values() for one in RESULTS)
+    check_outputs(planned, files, overwrite=overwrite)
 
-    planned, stage = {name: outputs(name) for name in names.values()}, SonarStage(settings)
+    def outputs(name: str, path: Path) -> Outputs:
+        if owners.setdefault(name, path) != path:
+            raise InputError(f"{path} and {owners[name]} would have the same results: rename one")
+        own = {one: folder / f"{name}_{one}" for one in RESULTS}
+        check_outputs(own.values(), [path], overwrite=overwrite)
+        return own
 
     def results(path: Path) -> Iterator[int]:
         with open_recording(path, settings) as recording:
             for stream in (streams := recording.sonars):
                 name = names[path] + f"_{name_of(stream)}" * (len(streams) > 1)
                 if isinstance(stream, Line):
-                    yield _line(stage, stream, planned.get(name) or outputs(name), len(files) == 1)
+                    yield _line(stage, stream, outputs(name, path), len(files) == 1)
                     continue
                 for index, frame in stream.numbered():
-                    own = name if stream.length == 1 else f"{name}_{index + 1:06}"
+                    own = outputs(name if stream.length == 1 else f"{name}_{index + 1:06}", path)
                     one = stage.examine(frame.picture)
                     table = contact_table(one.contacts(), one.nadir)
-                    yield _write(planned.get(own) or outputs(own), one.samples, one.labels, table)
+                    yield _write(own, one.samples, one.labels, table)
 
     def job(path: Path) -> None:
         try:
@@ -92,12 +97,12 @@ def _line(stage: SonarStage, line: Line, outputs: Outputs, is_alone: bool) -> in
             report(done := done + len(findings.pings), line.length)
     grey, labels, nadir = waterfall.pictures()
     _write(outputs, grey, labels, table := contact_table(contacts, nadir))
-    write_contacts_geojson(outputs("contacts.geojson"), table)
+    write_contacts_geojson(outputs["contacts.geojson"], table)
     for name, write in (("mosaic.tif", write_mosaic), ("mosaic_labels.tif", write_mosaic_labels)):
         if mosaic.tiles:
-            write(outputs(name), mosaic)
+            write(outputs[name], mosaic)
         else:
-            outputs(name).unlink(missing_ok=True)  # an earlier run's would pass for this one's
+            outputs[name].unlink(missing_ok=True)  # an earlier run's would pass for this one's
     if not mosaic.tiles:
         logger.warning("%s lacks positions, headings, ranges or a bottom: no mosaic", line.name)
     elif not mosaic.crs:
@@ -107,7 +112,7 @@ def _line(stage: SonarStage, line: Line, outputs: Outputs, is_alone: bool) -> in
 
 
 def _write(outputs: Outputs, samples: NDArray[Any], labels: NDArray[Any], table: list[Any]) -> int:
-    write_image(outputs("labels.png"), labels)
-    write_image(outputs("overlay.png"), overlay(samples, labels))
-    write_contacts_csv(outputs("contacts.csv"), table)
+    write_image(outputs["labels.png"], labels)
+    write_image(outputs["overlay.png"], overlay(samples, labels))
+    write_contacts_csv(outputs["contacts.csv"], table)
     return len(table)

@@ -15,7 +15,7 @@ from uie_ros.messages.images import echoes_of, image_fields
 from uie_ros.parameters import Settings
 from uie_ros.sonar.contacts import Contact
 from uie_ros.sonar.maps.overlay import RollingWaterfall, displayed, overlay
-from uie_ros.sonar.segmenter import Segmenter
+from uie_ros.sonar.segmenter import Segmented, Segmenter
 from uie_ros.sonar.stream import LONGEST_GAP_S, Findings, SurveyLine
 
 OUTPUT_TYPES = {
@@ -52,12 +52,11 @@ class SonarStage:
             settings[parameters.METHOD],
             settings[parameters.SONAR_MODEL],
             settings[parameters.BACKEND],
-            settings[parameters.LAYOUT],
             scale=settings[parameters.SCALE],
             threads=settings[parameters.THREADS],
             wait=wait,
         )
-        self.examine, self.new_line = self.segmenter.examine, self.segmenter.line
+        self.new_line = self.segmenter.line
         self._rolling, self._contacts = RollingWaterfall(), ContactMessages()
         self._ids, self._undrawn = count(1), 0
         self._header: Any = None
@@ -71,6 +70,10 @@ class SonarStage:
     @cached_property
     def _line(self) -> SurveyLine:
         return self.new_line(self.feed.navigation.locate, self.feed.navigation.is_awaited)
+
+    def examine(self, waterfall: Any) -> Segmented:
+        self.segmenter.layout = self._settings[parameters.LAYOUT]  # which pings have no use for
+        return self.segmenter.examine(waterfall)
 
     def take(self, topic: str, message: Any, now_s: float) -> list[Output]:
         """`topic` is one of `topics.SONAR_INPUTS` or `topics.NAVIGATION`."""

@@ -98,13 +98,14 @@ class Track:
     def __init__(self, turns: Sequence[float]) -> None:
         self._turns = np.array(turns, float)
         self._times, self._values = np.empty(KEPT), np.empty((KEPT, len(turns)))
-        self._count = 0
+        self._count, self._has_leapt = 0, False
         self._lock = threading.Lock()
 
     def add(self, time_s: float, values: Sequence[float]) -> None:
         with self._lock:
             newest_s = self._times[self._count - 1] if self._count else -math.inf
-            if time_s < newest_s - STALE_S:  # the clock started again
+            had_leapt, self._has_leapt = self._has_leapt, time_s < newest_s - STALE_S
+            if had_leapt and self._has_leapt:  # the clock started again; once is a late message
                 self._count = 0
             elif time_s < newest_s:
                 return

@@ -15,8 +15,10 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
+from uie_ros.camera.grid import Rgb
 from uie_ros.codecs.pixels import as_rgb
 from uie_ros.errors import InputError, UieError
+from uie_ros.evaluation.before_after import as_last_picture, as_sheet, as_video
 from uie_ros.io.drafts import check_outputs, scratch_folder
 from uie_ros.io.formats import each_recording
 from uie_ros.messages import topics
@@ -25,7 +27,6 @@ from uie_ros.parameters import BACKEND, Settings
 from uie_ros.progress import report
 from uie_ros.simulation.dive import write_dive
 from uie_ros.sonar.maps.overlay import displayed
-from uie_ros.tools.before_after import Picture, as_last_picture, as_sheet, as_video
 from uie_ros.tools.processes import NodeProcess, isolated_node, node_process
 
 QUIET_S = 2.0  # after the replay, with no result, before the rest counts as dropped
@@ -56,7 +57,7 @@ STAGES = {
 
 class Watch:
     def __init__(
-        self, node: Node, before: str, after: str, show: Callable[[float, Picture, Picture], None]
+        self, node: Node, before: str, after: str, show: Callable[[float, Rgb, Rgb], None]
     ) -> None:
         self.inputs = self.pairs = 0
         self._counts_pairs = True

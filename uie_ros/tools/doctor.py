@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 
 import uie_ros
 from uie_ros import parameters
-from uie_ros.errors import UieError
+from uie_ros.errors import explained
 from uie_ros.nodes.dds import CONFIG, PROFILE_VARIABLES
 from uie_ros.runtime.bundle import Bundle, open_bundle, shipped_names
 from uie_ros.runtime.engines import cache_folder, engine_path, stored_plan
@@ -25,17 +25,7 @@ SHARED_MEMORY = Path("/dev/shm")
 # Ubuntu's, JetPack's and ROS's folders. pip's are under /usr/local.
 FROM_APT = re.compile(r"/usr/lib/python3[.\d]*/dist-packages/|^/opt/ros/")
 NODES = 3  # the camera's driver and our two, each with a segment
-# Module, whether inference needs it, and how to get it.
-LIBRARIES = (
-    ("numpy", True, "pip install numpy"),
-    ("cv2", True, "pip install opencv-python-headless, or apt install python3-opencv"),
-    ("numba", True, "pip install numba"),
-    ("av", False, "video files need it: pip install av"),
-    ("pyproj", False, "contacts from a NavSatFix or an XTF need it: pip install pyproj"),
-    ("rclpy", False, "the nodes need it: source ROS 2, or install the extra [ros]"),
-    ("launch_ros", False, "ros2 launch needs it: source ROS 2"),
-    ("torch", False, "uie train and the cuda backend need it: install the extra [train]"),
-)
+NEEDED, OPTIONAL = ("numpy", "cv2", "numba"), ("av", "pyproj", "rclpy", "launch_ros", "torch")
 
 
 class Finding(NamedTuple):
@@ -99,8 +89,8 @@ def _has_engine(bundle: Bundle) -> bool:
 
 def examine() -> Iterator[Finding]:
     yield Finding("python", "ok", f"{platform.python_version()} on {platform.machine()}")
-    for module, needed, advice in LIBRARIES:
-        yield _attempt(module, partial(_version, module, advice), needed)
+    for module in NEEDED + OPTIONAL:
+        yield _attempt(module, partial(_version, module), module in NEEDED)
     yield from numpy_beside_opencv()
     if importlib.util.find_spec("rclpy"):
         yield Finding("ROS domain", "ok", os.environ.get("ROS_DOMAIN_ID", "0"))
@@ -116,12 +106,11 @@ def _attempt(subject: str, check: Callable[[], str], needed: bool) -> Finding:
     try:
         return Finding(subject, "ok", check())
     except Exception as error:  # a broken install fails in any way, and that is the finding
-        return Finding(subject, "FAULT" if needed else "absent", " ".join(str(error).split()))
+        cause = " ".join((explained(error) or str(error)).split())
+        return Finding(subject, "FAULT" if needed else "absent", cause)
 
 
-def _version(module: str, advice: str) -> str:
-    if not importlib.util.find_spec(module):
-        raise UieError(advice)
+def _version(module: str) -> str:
     return getattr(importlib.import_module(module), "__version__", "installed")
 
 

@@ -3,22 +3,22 @@
 import json
 import logging
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from accelerate import Accelerator
 
-from uie_ros import progress
 from uie_ros.camera.gan import is_gan, side_of
 from uie_ros.errors import InputError
 from uie_ros.io.drafts import check_outputs
 from uie_ros.runtime.bundle import CARD, GRAPH, PROBE, WEIGHTS, Bundle, open_bundle
 from uie_ros.training.camera.adaptation import AdaptationRecipe
 from uie_ros.training.camera.realtime import RealtimeRecipe
+from uie_ros.training.core.datasets import content_of
 from uie_ros.training.core.export import write_bundle
 from uie_ros.training.core.journal import Journal
 from uie_ros.training.core.loop import Checkpoint, Run, fit, stored_run
@@ -42,8 +42,7 @@ NO_START = "none"
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     start: str  # the starting model's name, or "untrained"
     before: dict[str, float]  # its validation scores
     after: dict[str, float]
@@ -64,7 +63,6 @@ def train(
     credits: Sequence[str] = (),
     seed: int = 0,
     overwrite: bool = False,
-    report: Callable[[int, int], None] = progress.report,
 ) -> Outcome | None:
     """Train and write the bundle. Of several processes, only the first has an outcome."""
     if not minutes > 0:
@@ -89,9 +87,9 @@ def train(
     with torch.no_grad():
         before, preview = _scores(recipe), recipe.preview()
     names = {role: [path.resolve().name for path in paths] for role, paths in data.items() if paths}
-    checkpoint = Checkpoint(saved, identity | {"data": names})
+    checkpoint = Checkpoint(saved, identity | {"data": names, "content": content_of(data, output)})
     with closing(Journal(output.with_name(f"{output.name}.log"), is_main, preview)) as journal:
-        run = Run(settings, seed, 60 * minutes, checkpoint, journal, report)
+        run = Run(settings, seed, 60 * minutes, checkpoint, journal)
         end = fit(recipe, run, accelerator)
         accelerator.end_training()
         if not is_main:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uie_ros.camera.grid import Frame, Grid, node_positions
+from uie_ros.camera.grid import Grid, Rgb, node_positions
 from uie_ros.runtime.backends import Runner
 from uie_ros.runtime.tiles import tiles
 
@@ -11,7 +11,7 @@ LARGEST_TILE = (1216, 2048)
 BLUR_RADIUS = 2
 
 
-def run_pass(runner: Runner, frame: Frame, grid: Grid, strength: float) -> Frame:
+def run_pass(runner: Runner, frame: Rgb, grid: Grid, strength: float) -> Rgb:
     rows, columns = map(node_positions, frame.shape[:2], grid.shape[1:])
     settings = {"grid": grid, "strength": np.array([strength], np.float32)}
     result = np.empty_like(frame)

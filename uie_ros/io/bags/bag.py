@@ -11,7 +11,7 @@ from pathlib import Path
 from uie_ros.codecs.pixels import SteadyRgb
 from uie_ros.errors import InputError
 from uie_ros.io.bags import mcap, ros1, sqlite
-from uie_ros.io.bags.files import read_metadata, storage_files
+from uie_ros.io.bags.files import read_metadata, start_of, storage_files
 from uie_ros.io.bags.storage import ZSTD_MAGIC, Storage, unpack_file, unpack_message
 from uie_ros.io.drafts import scratch_folder
 from uie_ros.io.recording import Problems
@@ -101,12 +101,12 @@ class Bag:
 
     def _storages(self, files: list[Path]) -> Iterator[Storage]:
         for file in files:
-            is_archive = _start_of(file).startswith(ZSTD_MAGIC)
+            is_archive = start_of(file).startswith(ZSTD_MAGIC)
             plain = file
             if is_archive:
                 plain = self._scratch.enter_context(scratch_folder()) / file.stem
                 unpack_file(file, plain)
-            start = _start_of(plain)
+            start = start_of(plain)
             kind = next((kind for magic, kind in STORAGES.items() if start.startswith(magic)), None)
             if kind is None:
                 cause = "is not a ROS bag (ROS 1, MCAP or sqlite3)"
@@ -136,11 +136,6 @@ def _mark_strays(topics: list[Topic]) -> None:
     usual = {one.name: one for one in ranked}
     for topic in topics:
         topic.is_stray = topic not in pictures and topic is not usual[topic.name]
-
-
-def _start_of(file: Path) -> bytes:
-    with file.open("rb") as opened:
-        return opened.read(16)
 
 
 def camera_frames(bag: Bag, topic: str) -> Iterator[Frame]:

@@ -1,20 +1,21 @@
 """Which files make up a bag. Names and metadata are often wrong or missing, so content decides."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from uie_ros.errors import InputError
-from uie_ros.io.pictures import is_image, natural_order
+from uie_ros.io.pictures import contents_of, natural_order
 
 METADATA = "metadata.yaml"
 STORAGE_NAME = re.compile(r"([^.].*?)(_\d+)?\.(db3|mcap|bag)(\.zstd|\.active)?", re.IGNORECASE)
 
 
-def is_bag(path: Path) -> bool:
-    """A storage file, a bag's metadata, or a folder that holds one recording."""
+def is_bag(path: Path, is_other: Callable[[Path], bool] = Path.is_dir) -> bool:
+    """A storage file, a bag's metadata, or a folder that holds one bag and no other recording."""
     if not path.is_dir():
         return path.name == METADATA or bool(STORAGE_NAME.fullmatch(path.name))
     if (path / METADATA).is_file():
@@ -24,7 +25,7 @@ def is_bag(path: Path) -> bool:
         return False
     if any(name and name[2] == "_0" for name in names):  # rosbag2's first part
         return True
-    return len(names) == 1 and not any(one.is_dir() or is_image(one) for one in path.iterdir())
+    return len(names) == 1 and not any(map(is_other, contents_of(path)))
 
 
 def storage_files(path: Path) -> tuple[list[Path], list[str]]:
@@ -53,6 +54,11 @@ def read_metadata(folder: Path) -> dict[str, Any]:
         return dict(yaml.safe_load((folder / METADATA).read_bytes())["rosbag2_bagfile_information"])
     except (OSError, yaml.YAMLError, TypeError, LookupError, ValueError):
         return {}
+
+
+def start_of(file: Path) -> bytes:
+    with file.open("rb") as opened:
+        return opened.read(16)
 
 
 def _storage_in(folder: Path) -> list[Path]:

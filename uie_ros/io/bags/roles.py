@@ -16,7 +16,6 @@ from uie_ros.messages.pings import holds_pings, is_picture, traces_of
 from uie_ros.messages.topics import IMAGE, RANGE_TYPE, holds_pictures, without_transport
 
 SONAR_NAME = re.compile(r"sonar|side_?scan|waterfall|(?<![a-z])sss(?![a-z])", re.IGNORECASE)
-
 FAN_NAME = re.compile(r"oculus|gemini|ping360|multibeam|(?<![a-z])(fls|mbes)(?![a-z])", re.I)
 # A vehicle or a payload may be named after its sonar: /sonar_rov/camera/image_raw.
 CAMERA_UNDER_SONAR = re.compile(
@@ -34,8 +33,6 @@ SIDE_NAMES = {
     topics.STARBOARD: re.compile(r"(?<![a-z])(starboard|stbd|strb|right)(?![a-z])", re.IGNORECASE),
 }
 INPUTS = {name.rpartition("/")[2]: name for name in (*topics.SONAR_INPUTS, *topics.NAVIGATION)}
-
-
 NAVIGATION_OF = {type_name: name for name, type_name in topics.NAVIGATION_TYPES.items()}
 NUMBER_TYPES = ("std_msgs/msg/Float32", "std_msgs/msg/Float64")
 LOOKED_AT = 16  # pings, to see which sides a topic carries
@@ -185,24 +182,16 @@ def is_ping_topic(topic: Topic) -> bool:
 def input_of(bag: Bag, name: str, given: str = "") -> str:
     """The input for a side-scan topic, unless it is `given`. An error if no message will do."""
     found: set[str] = set()
-    for index, message in enumerate(bag.messages([name])):
+    for index, (*_, content) in enumerate(bag.messages([name])):
         with bag.problems.skipping(name):
-            if not hasattr(message.content, "header") or not _is_sonars(message.content):
+            if not hasattr(content, "header") or not (is_picture(content) or holds_pings(content)):
                 raise InputError("it holds neither pings nor pictures")
-            found |= _inputs_of(name, message.content, given)
-        if found and (index >= LOOKED_AT or is_picture(message.content)):
-            return _one_of(found)
+            found |= _inputs_of(name, content, given)
+        if found and (index >= LOOKED_AT or is_picture(content)):
+            break
     if not found:
         raise InputError("; ".join(cause for _, _, cause in bag.problems.take_skips()))
-    return _one_of(found)
-
-
-def _is_sonars(content: Any) -> bool:
-    return is_picture(content) or holds_pings(content)
-
-
-def _one_of(inputs: set[str]) -> str:
-    return topics.PINGS if len(inputs) > 1 else inputs.pop()
+    return topics.PINGS if len(found) > 1 else found.pop()
 
 
 def _inputs_of(name: str, content: Any, given: str) -> set[str]:

@@ -13,6 +13,7 @@ from importlib import import_module
 from pathlib import Path
 
 from uie_ros.errors import InputError
+from uie_ros.io.bags.files import start_of
 from uie_ros.io.pictures import contents_of
 from uie_ros.io.recording import Recording
 from uie_ros.parameters import KIND, Settings
@@ -47,10 +48,11 @@ def find_recordings(path: Path, kind: str = "auto") -> list[Path]:
         return [path]
     found = {path: own} if own else {}
     for one in filter(Path.exists, contents_of(path)):
-        if its := format_of(one):
-            found |= (
-                {one: its} if not its.gathers_files and kind in ("auto", *its.usual_kinds) else {}
-            )
+        if (its := format_of(one)) and not its.usual_kinds:
+            logger.warning("%s is left out: its format is not read", one)
+        elif its:
+            if not its.gathers_files and kind in ("auto", *its.usual_kinds):
+                found[one] = its
         elif any(map(format_of, filter(Path.exists, contents_of(one)))):
             logger.warning("the recordings in %s are left out: give that folder too", one)
     if not found:
@@ -77,9 +79,7 @@ def format_of(path: Path) -> type[Recording] | None:
         raise InputError(f"{path} does not exist: check the path")
     start = b""
     with suppress(OSError):  # its format will say why it cannot be read
-        if path.is_file():
-            with path.open("rb") as file:
-                start = file.read(16)
+        start = start_of(path) if path.is_file() else b""
     return next((kind for kind in _formats() if kind.recognises(path, start)), None)
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import tee
+from itertools import islice, pairwise, tee
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from uie_ros.io.bags.files import is_bag
@@ -25,7 +26,10 @@ class BagRecording(Recording):
 
     @classmethod
     def recognises(cls, path: Path, start: bytes) -> bool:
-        return start.startswith(MAGICS) or is_bag(path)
+        others = [kind for kind in Recording.__subclasses__() if kind is not cls]
+        return start.startswith(MAGICS) or is_bag(
+            path, lambda one: one.is_dir() or any(kind.recognises(one, b"") for kind in others)
+        )
 
     def open(self) -> None:
         from uie_ros.io.bags.bag import Bag, camera_frames
@@ -78,7 +82,8 @@ class BagRecording(Recording):
 
     def _footage(self, inputs: dict[str, str], read: Callable[[str], Iterator[Frame]]) -> Footage:
         count = self._bag.count_on(topic := next(iter(inputs.values())))
-        rate_hz = (count - 1) / max(self._bag.end_ns - self._bag.start_ns, 1) * 1e9
+        times = [one.time_ns for one in islice(self._bag.records([topic]), 8)]
+        rate_hz = 1e9 / max(median([b - a for a, b in pairwise(times)] or [0]), 1)
         rate_hz = rate_hz if 0.1 < rate_hz < 1000 else 10
         frames = partial(read, topic)
         return Footage(topic, count, rate_hz, frames, start_ns=self._bag.start_ns, inputs=inputs)

@@ -29,6 +29,8 @@ UNREAD = {
 
 
 class Unread(Recording):
+    usual_kinds = ()
+
     @classmethod
     def recognises(cls, path: Path, start: bytes) -> bool:
         return bool(start) and path.suffix.lower() in UNREAD

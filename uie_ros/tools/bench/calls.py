@@ -18,9 +18,9 @@ from skimage.segmentation import slic
 
 from uie_ros import parameters
 from uie_ros.camera.enhancer import Enhancer
+from uie_ros.camera.grid import Rgb
 from uie_ros.errors import BackendError, UieError
 from uie_ros.evaluation.camera import clahe
-from uie_ros.evaluation.scores import Picture
 from uie_ros.io.drafts import scratch_folder
 from uie_ros.io.exports.video import write_video
 from uie_ros.io.formats import open_recording
@@ -64,10 +64,10 @@ class Plan(NamedTuple):
     models: Sequence[str]
     methods: Sequence[str]
     sonar_model: str
-    frames: list[Picture]
+    frames: list[Rgb]
     rounds: int
 
-    def sonar_cases(self) -> Iterator[tuple[str, list[Picture], list[str]]]:
+    def sonar_cases(self) -> Iterator[tuple[str, list[Rgb], list[str]]]:
         """Each size, its waterfalls, and the methods that are quick enough for it."""
         lines = [waterfall(seed, 512, 1024)[0] for seed in range(2)]
         tiles = [line[top : top + 256, 1400:1656].copy() for line in lines for top in (0, 256)]
@@ -125,7 +125,7 @@ def time_calls(plan: Plan) -> Iterator[Row]:
         yield from _pings(Segmenter("fcn", sonar_model, "cpu"))
 
 
-def camera_inputs(source: Path | None) -> list[Picture]:
+def camera_inputs(source: Path | None) -> list[Rgb]:
     if source is None:
         return list(camera_frames(FRAMES, SIZES["1080p"]))
     with open_recording(source, parameters.Settings(kind="camera")) as recording:
@@ -134,7 +134,7 @@ def camera_inputs(source: Path | None) -> list[Picture]:
         return [frame.picture for _, frame in islice(spread, FRAMES)]
 
 
-def resized(frames: Sequence[Picture], size: str) -> list[Picture]:
+def resized(frames: Sequence[Rgb], size: str) -> list[Rgb]:
     return [cv2.resize(frame, SIZES[size]) for frame in frames]
 
 
@@ -143,9 +143,7 @@ def _as_video(enhance: Enhancer) -> Call:
     return lambda frame: enhance(frame, next(stamps))
 
 
-def _camera_on_cpu(
-    model: str, frames: list[Picture], rounds: int, is_thorough: bool
-) -> Iterator[Row]:
+def _camera_on_cpu(model: str, frames: list[Rgb], rounds: int, is_thorough: bool) -> Iterator[Row]:
     cores = thread_count()
     cases = [(size, "", n) for n in sorted({cores, 1}, reverse=True) for size in SIZES]
     cases += [("1080p", variant, cores) for variant in (" dark", " contrast=1")]
@@ -160,7 +158,7 @@ def _camera_on_cpu(
         yield Row(case, ours, "CLAHE", theirs, f"a copy takes {copy:.2f} ms")
 
 
-def _camera_on_gpu(model: str, backend: str, frames: list[Picture], rounds: int) -> Row:
+def _camera_on_gpu(model: str, backend: str, frames: list[Rgb], rounds: int) -> Row:
     case = f"{model} 1080p, {backend}"
     try:
         enhance = Enhancer(model, backend)

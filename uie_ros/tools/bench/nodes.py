@@ -11,7 +11,7 @@ import rclpy
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
-from uie_ros.evaluation.scores import Picture
+from uie_ros.camera.grid import Rgb
 from uie_ros.io.drafts import scratch_folder
 from uie_ros.messages import topics
 from uie_ros.messages.images import image_fields
@@ -26,7 +26,7 @@ CAMERA, WATERFALLS = (topics.CAMERA, topics.ENHANCED), (topics.SONAR, topics.LAB
 
 class _Load(NamedTuple):
     name: str
-    pictures: Sequence[Picture]
+    pictures: Sequence[Rgb]
     ends: tuple[str, str]  # the topics in and out
     rate_hz: float
     total: int

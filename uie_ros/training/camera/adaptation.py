@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from uie_ros.camera.enhancer import Enhancer
+from uie_ros.camera.grid import Rgb
 from uie_ros.errors import InputError
 from uie_ros.metrics import entropy, uciqe, uiqm
 from uie_ros.runtime.bundle import Bundle
@@ -22,7 +23,7 @@ from uie_ros.simulation.water import capture
 from uie_ros.training.camera import pairs
 from uie_ros.training.camera.pairs import Pair
 from uie_ros.training.camera.realtime import RealtimeRecipe, RealtimeSettings
-from uie_ros.training.core.datasets import PARTS, Frame, apart_from_pairs, load_split
+from uie_ros.training.core.datasets import PARTS, apart_from_pairs, load_split
 from uie_ros.training.core.recipe import Data
 
 VIEW = (256, 192)
@@ -97,7 +98,7 @@ class AdaptationRecipe(RealtimeRecipe):
         return self.scored(self.unseen, measures) | super().validate()
 
 
-def _elsewhere(rng: Generator, frame: Frame) -> Frame:
+def _elsewhere(rng: Generator, frame: Rgb) -> Rgb:
     """The view as it might be in the dark, in water of another colour, or in air."""
     light = pairs.light_of(frame)
     means = light.mean((0, 1)) + 0.02
@@ -111,7 +112,7 @@ def _elsewhere(rng: Generator, frame: Frame) -> Frame:
     return capture((colour.astype(np.float32) * (1 + 2.5 * relief)).astype(np.float32), rng)
 
 
-def _tint(frame: Frame) -> NDArray[np.floating]:
+def _tint(frame: Rgb) -> NDArray[np.floating]:
     """Each channel over their mean, where there is detail: open water may keep its colour."""
     small = cv2.resize(frame, (64, 48), interpolation=cv2.INTER_AREA).astype(np.float32)
     detail = np.abs(cv2.Laplacian(small[..., 1], -1)) + 0.1
@@ -119,12 +120,12 @@ def _tint(frame: Frame) -> NDArray[np.floating]:
     return colour / colour.mean()
 
 
-def cast(frame: Frame) -> float:
+def cast(frame: Rgb) -> float:
     """0 where the detailed parts of a frame are grey on average."""
     return float(_tint(frame).std())
 
 
-def balanced(frame: Frame, share: float) -> Frame:
+def balanced(frame: Rgb, share: float) -> Rgb:
     """With less cast. Each curve keeps white at white, so nothing burns."""
     slopes = (_tint(frame) ** -share).clip(1 / MOST_BALANCE, MOST_BALANCE)
     # Near mid-grey, such a curve gains only the root of its slope at black.

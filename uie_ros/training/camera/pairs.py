@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from uie_ros.camera.grid import Rgb
 from uie_ros.simulation.fields import log_uniform, random_field
 from uie_ros.simulation.water import (
     JERLOV,
@@ -18,16 +19,16 @@ from uie_ros.simulation.water import (
     submerge,
     transmission,
 )
-from uie_ros.training.core.datasets import Example, Frame
+from uie_ros.training.core.datasets import Example
 
-Pair = tuple[Frame, ...]  # a frame and its target
+Pair = tuple[Rgb, ...]  # a frame and its target
 Examples = dict[str, list[Example]]  # by role
 Source = Callable[[Generator, Examples], Pair]
 SYNTHETIC_SIZE = (160, 160)
 INKS = ((255, 255, 255), (190, 190, 190), (255, 255, 0), (255, 140, 0), (0, 255, 0), (0, 0, 0))
 
 
-def cropped(rng: Generator, example: Example, shares: NDArray[np.floating]) -> list[Frame]:
+def cropped(rng: Generator, example: Example, shares: NDArray[np.floating]) -> list[Rgb]:
     """The same random part of each picture, with these shares of its height and width."""
     shape = np.array(example[0].shape[:2])
     height, width = extent = np.ceil(shape * shares.clip(max=1)).astype(int)
@@ -49,16 +50,16 @@ def view(rng: Generator, examples: list[Example], size: tuple[int, int] | None) 
     return tuple(np.ascontiguousarray(one) for one in views)
 
 
-def light_of(frame: Frame) -> Picture:
+def light_of(frame: Rgb) -> Picture:
     return frame * np.float32(1 / 255)
 
 
-def _mapped(frame: Frame, curves: NDArray[np.floating]) -> Frame:
+def _mapped(frame: Rgb, curves: NDArray[np.floating]) -> Rgb:
     """A frame through one curve a channel, given as 256 x 3 values of 0 to 1."""
     return cv2.LUT(frame, (curves.clip(0, 1) * 255).round().astype(np.uint8)[None])
 
 
-def _hazier(rng: Generator, frame: Frame) -> Frame:
+def _hazier(rng: Generator, frame: Rgb) -> Rgb:
     """The same view through more water, or through another camera's white balance."""
     levels = np.linspace(0, 1, 256)[:, None]
     own = np.array(cv2.mean(frame)[:3]) / 255
@@ -81,7 +82,7 @@ def hazier(rng: Generator, examples: Examples) -> Pair:
     return _hazier(rng, frame), target
 
 
-def _scene(rng: Generator, examples: Examples) -> tuple[Frame, Picture]:
+def _scene(rng: Generator, examples: Examples) -> tuple[Rgb, Picture]:
     """A clear picture, and how far each pixel is, from 0 to 1."""
     role = str(rng.choice([one for one in ("pairs", "pairs", "rgbd", "clear") if examples[one]]))
     seen = view(rng, examples[role], SYNTHETIC_SIZE)
@@ -110,7 +111,7 @@ def clear(rng: Generator, examples: Examples) -> Pair:
     return frame, frame
 
 
-def lifted(frame: Frame, slope: float | NDArray[np.floating]) -> Frame:
+def lifted(frame: Rgb, slope: float | NDArray[np.floating]) -> Rgb:
     levels = np.linspace(0, 1, 256)[:, None].repeat(3, 1)
     return _mapped(frame, slope * levels / (1 + (slope - 1) * levels))
 
@@ -190,7 +191,7 @@ def black(rng: Generator, examples: Examples) -> Pair:
     return capture(light, rng, log_uniform(rng, 0.7, 5)), capture(light, rng)
 
 
-def with_text(rng: Generator, frame: Frame) -> Frame:
+def with_text(rng: Generator, frame: Rgb) -> Rgb:
     """A copy with a vehicle's burnt-in readings, which the colours must learn to ignore."""
     frame = frame.copy()
     height, width = frame.shape[:2]

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from uie_ros.camera.grid import COLOUR, LIFT, NODES, Grid, node_positions
+from uie_ros.camera.grid import COLOUR, LIFT, NODES, Grid, Rgb, node_positions
 from uie_ros.camera.thumbnail import Thumbnail, thumbnail_of
 from uie_ros.errors import InputError
 from uie_ros.metrics import psnr
@@ -20,7 +20,7 @@ from uie_ros.runtime.bundle import Arrays
 from uie_ros.training.camera.pairs import Pair, sources_for, with_text
 from uie_ros.training.camera.recipe import CameraRecipe, probe_frame
 from uie_ros.training.core import losses
-from uie_ros.training.core.datasets import PARTS, Frame, check_clear, holds_pairs, load_split
+from uie_ros.training.core.datasets import PARTS, check_clear, holds_pairs, load_split
 from uie_ros.training.core.recipe import Batch, Data, Settings
 
 # The loss looks at a lattice of small patches at full resolution: true noise and sharpness,
@@ -165,7 +165,7 @@ class RealtimeRecipe(CameraRecipe):
             scores[f"{source.__name__}_psnr"] = float(np.mean(each))
         return scores
 
-    def grid_for(self, frame: Frame, thumbnail: Thumbnail) -> Grid:
+    def grid_for(self, frame: Rgb, thumbnail: Thumbnail) -> Grid:
         return self.run(thumbnail.inputs())[0]
 
     def probe(self) -> Arrays:

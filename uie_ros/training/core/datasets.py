@@ -1,7 +1,7 @@
 """Recordings as examples in memory, split so that none for validation has a twin in training."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import filterfalse
 from pathlib import Path
 
@@ -11,15 +11,16 @@ from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
+from uie_ros.camera.grid import Rgb
 from uie_ros.codecs.pixels import reduced
 from uie_ros.errors import InputError
-from uie_ros.io.formats import each_recording
+from uie_ros.io.drafts import checksums
+from uie_ros.io.formats import each_recording, format_of
 from uie_ros.io.pictures import list_images, read_rgb
 from uie_ros.io.recording import Recording
 from uie_ros.parameters import KIND, Settings
 
-Frame = NDArray[np.uint8]
-Example = tuple[Frame, ...]  # pictures of one scene, all of one size
+Example = tuple[Rgb, ...]  # pictures of one scene, all of one size
 LONGEST_SIDE = 640
 MOST_FRAMES = 1000  # of one video or bag: under 1 GB
 MOST_PICTURES = 5000  # of one unpaired folder
@@ -84,10 +85,21 @@ def load_split(
 
 def recordings_of(source: Path, settings: Settings) -> Iterator[Recording]:
     """Those in a folder, or the one that is named, perhaps with a topic of the settings' kind."""
+    source, topic = _path_and_topic(source)
+    return each_recording(source, settings.changed(**{f"bag_{settings[KIND]}": topic}))
+
+
+def content_of(data: Mapping[str, Sequence[Path]], output: Path) -> list[str]:
+    """Two data sets can agree in name and size. A run's own log may lie among its data."""
+    paths = [_path_and_topic(one)[0].resolve() for role in data.values() for one in role]
+    files = (one for path in paths for one in (path, *sorted(path.rglob("[!.]*"))) if one.is_file())
+    own = {output, output.with_name(f"{output.name}.log")}
+    return checksums(one for one in files if own.isdisjoint(one.parents) and format_of(one))
+
+
+def _path_and_topic(source: Path) -> tuple[Path, str]:
     name, mark, topic = str(source).rpartition(TOPIC_MARK)
-    if mark and not source.exists():
-        source, settings = Path(name), settings.changed(**{f"bag_{settings[KIND]}": topic})
-    return each_recording(source, settings)
+    return (Path(name), topic) if mark and not source.exists() else (source, "")
 
 
 def _sequences(
@@ -178,13 +190,13 @@ def split_by_scene(examples: list[Example], share: float) -> tuple[list[Example]
     )
 
 
-def _look(picture: Frame) -> NDArray[np.float32]:
+def _look(picture: Rgb) -> NDArray[np.float32]:
     small = cv2.resize(picture, (12, 12), interpolation=cv2.INTER_AREA).astype(np.float32)
     centred = (small - small.mean((0, 1))).ravel()
     return centred / (np.linalg.norm(centred) + 1e-6)
 
 
-def _palette(picture: Frame) -> NDArray[np.floating]:
+def _palette(picture: Rgb) -> NDArray[np.floating]:
     """Each channel's quantiles, as a unit vector, so that exposure does not count."""
     quantiles = np.percentile(picture[::4, ::4], [5, 25, 50, 75, 95], axis=(0, 1)).ravel() + 1
     return quantiles / np.linalg.norm(quantiles)

@@ -3,19 +3,19 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
+from uie_ros.camera.grid import Rgb
+from uie_ros.evaluation.before_after import fitted_size, side_by_side
 from uie_ros.io.pictures import write_image
-from uie_ros.training.core.datasets import Frame
 from uie_ros.training.core.recipe import Preview, Recipe
 
 SHEET = "before_after.png"
 CURVES_EVERY = 20  # steps
-CELL_WIDTH = 400
+CELL = 400  # pixels along a picture's longer side
 
 
 class Journal:
@@ -52,18 +52,12 @@ class Journal:
         with torch.no_grad():
             after = recipe.eval().preview()
         recipe.train(was_training)
-        rows = [
-            np.hstack([_cell(source, "input"), _cell(start, "start"), _cell(result, "trained")])
-            for (source, start), (_, result) in zip(self._before, after, strict=True)
-        ]
-        sheet = np.vstack(rows)
+        sheet = np.vstack([*map(_row, self._before, after)])
         self._board.add_image("input, start, trained", sheet, step, dataformats="HWC")
         write_image(self.folder / SHEET, sheet)
         return self.folder / SHEET
 
 
-def _cell(picture: Frame, title: str) -> Frame:
-    height = np.clip(CELL_WIDTH * picture.shape[0] // picture.shape[1], 40, 2 * CELL_WIDTH)
-    cell = cv2.resize(picture, (CELL_WIDTH, int(height)), interpolation=cv2.INTER_AREA)
-    cv2.rectangle(cell, (0, 0), (70, 20), (0, 0, 0), cv2.FILLED)
-    return cv2.putText(cell, title, (5, 15), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255))
+def _row(before: tuple[Rgb, Rgb], after: tuple[Rgb, Rgb]) -> Rgb:
+    panels = {"input": before[0], "start": before[1], "trained": after[1]}
+    return side_by_side(panels, (CELL, fitted_size(before[0], CELL)[1]))

@@ -5,7 +5,6 @@ import logging
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,7 @@ from torch.optim import Optimizer
 
 from uie_ros.errors import InputError, UieError
 from uie_ros.io.drafts import staged
+from uie_ros.progress import report
 from uie_ros.runtime.bundle import Arrays
 from uie_ros.training.core.journal import Journal
 from uie_ros.training.core.recipe import Batch, Recipe, Settings
@@ -81,7 +81,7 @@ class Checkpoint:
         """What only one release records is no change, nor is the cure for a NaN loss."""
         ours, theirs = self.run["settings"], stored["settings"]
         shared = sorted(ours.keys() & theirs.keys() - {"learning_rate"})
-        others = sorted((stored.keys() | self.run.keys() - {"data"}) - {"settings"})
+        others = sorted((stored.keys() | self.run.keys() - {"data", "content"}) - {"settings"})
         return [name for name in others if self.run.get(name) != stored.get(name)] + [
             name for name in shared if ours[name] != theirs[name]
         ]
@@ -109,7 +109,6 @@ class Run:
     budget_s: float
     checkpoint: Checkpoint
     journal: Journal
-    report: Callable[[int, int], None]
 
     def progress(self, step: int, seconds: float) -> float:
         return max(step / self.settings.steps, seconds / self.budget_s)
@@ -159,7 +158,7 @@ def fit(recipe: Recipe, run: Run, accelerator: Accelerator) -> State:
         if is_main and seconds - saved_at >= CHECKPOINT_EVERY_S:
             unproven, saved_at = State.of(recipe, adam, step, seconds), seconds
             run.journal.pictures(step, recipe)
-        run.report(step, max(step, round(step / run.progress(step, seconds))))
+        report(step, max(step, round(step / run.progress(step, seconds))))
     state = State.of(recipe, adam, step, seconds)
     if not all(tensor.isfinite().all() for tensor in state.tensors.values()):
         raise UieError(_diverged(math.nan, step, run.checkpoint))

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
+from uie_ros.camera.grid import Rgb
 from uie_ros.codecs.pixels import reduced
 from uie_ros.errors import InputError
 from uie_ros.metrics import psnr, ssim
@@ -17,7 +18,7 @@ from uie_ros.networks.gan import patch_critic
 from uie_ros.runtime.bundle import Arrays
 from uie_ros.simulation.water import WATER_CLASSES, Picture, capture, daylight_at, fade_m, submerge
 from uie_ros.training.camera.pairs import light_of
-from uie_ros.training.core.datasets import PARTS, Example, Frame, apart_from_pairs, load_split
+from uie_ros.training.core.datasets import PARTS, Example, apart_from_pairs, load_split
 from uie_ros.training.core.losses import clipped, wasserstein
 from uie_ros.training.core.recipe import Data
 from uie_ros.training.gans.recipe import NARROW, GanRecipe, GanSettings
@@ -139,8 +140,8 @@ def _submerged(scenes: list[Example], draws: int) -> list[Example]:
 
 
 def under_water(
-    rng: Generator, scene: Frame, disparity: Frame, waters: Sequence[str], *, varied: bool = False
-) -> tuple[Frame, Frame]:
+    rng: Generator, scene: Rgb, disparity: Rgb, waters: Sequence[str], *, varied: bool = False
+) -> tuple[Rgb, Rgb]:
     """A view through one of `waters`, and the scene as its reference, perhaps `varied`."""
     light = _levelled(scene)
     light = _repainted(rng, light) if varied else light
@@ -159,7 +160,7 @@ def under_water(
     return capture(seen, rng), capture(light, rng)
 
 
-def _levelled(frame: Frame) -> Picture:
+def _levelled(frame: Rgb) -> Picture:
     """Nearly neutral, and spread from black to white.
 
     RGB-D scenes are flat and warm indoors, and a model would give real water their look.

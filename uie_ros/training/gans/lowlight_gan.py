@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from torch import Tensor, nn
 
+from uie_ros.camera.grid import Rgb
 from uie_ros.metrics import entropy
 from uie_ros.networks.gan import patch_critic, whole_critic
-from uie_ros.training.core.datasets import Frame
 from uie_ros.training.core.losses import hinge, self_colour, total_variation
 from uie_ros.training.gans.recipe import NARROW, GanRecipe, GanSettings
 
@@ -70,7 +70,7 @@ class LowLightRecipe(GanRecipe):
         return self.scored(self.unseen, {"well_exposed": _well_exposed, "entropy": entropy})
 
 
-def _well_exposed(frame: Frame) -> float:
+def _well_exposed(frame: Rgb) -> float:
     """The share of pixels that are neither lost in shadow nor burnt."""
     grey = frame.mean(2)
     return float(((grey > WELL_EXPOSED[0]) & (grey < WELL_EXPOSED[1])).mean())

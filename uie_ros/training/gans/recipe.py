@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from uie_ros import networks
 from uie_ros.camera.gan import LARGEST_TILE, STRIDE, gan_grid, reduced_frame
-from uie_ros.camera.grid import Grid
+from uie_ros.camera.grid import Grid, Rgb
 from uie_ros.camera.thumbnail import Thumbnail, thumbnail_of
 from uie_ros.codecs.pixels import reduced
 from uie_ros.errors import InputError
@@ -20,7 +20,7 @@ from uie_ros.networks.gan import HALVINGS, level_widths
 from uie_ros.runtime.bundle import Arrays, Bundle, ShapeRange
 from uie_ros.training.camera.pairs import cropped
 from uie_ros.training.camera.recipe import CameraRecipe, probe_frame
-from uie_ros.training.core.datasets import LONGEST_SIDE, Example, Frame, check_clear, load_split
+from uie_ros.training.core.datasets import LONGEST_SIDE, Example, check_clear, load_split
 from uie_ros.training.core.recipe import Batch, Data, ParameterGroup, Settings
 
 KEPT_SIDES = 4  # pictures are kept at this many times the side of a view
@@ -122,7 +122,7 @@ class GanRecipe(CameraRecipe):
             if mean.is_floating_point():
                 mean.lerp_(latest, share)
 
-    def view(self, rng: np.random.Generator, example: Example) -> list[Frame]:
+    def view(self, rng: np.random.Generator, example: Example) -> list[Rgb]:
         """A random crop of each picture, mirrored and turned, as a square of the run's side."""
         settings = self.settings
         share = rng.uniform(settings.least_view, settings.most_view) * rng.uniform(1, 1.3, 2)
@@ -148,7 +148,7 @@ class GanRecipe(CameraRecipe):
     def losses(self, source: Tensor, real: Tensor) -> dict[str, Tensor]:
         """Every weighted loss, of the generator and of the critics."""
 
-    def grid_for(self, frame: Frame, thumbnail: Thumbnail) -> Grid:
+    def grid_for(self, frame: Rgb, thumbnail: Thumbnail) -> Grid:
         return gan_grid(self.run, frame, thumbnail, self.settings.side)
 
     def probe(self) -> Arrays:
