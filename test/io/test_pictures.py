@@ -2,9 +2,10 @@
 
 import resource
 import signal
+import sqlite3
 import struct
 import zlib
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
 import cv2
@@ -20,8 +21,9 @@ from samples import frame, gap
 from uie_ros import UieError
 from uie_ros.codecs.pixels import SteadyRgb
 from uie_ros.codecs.stills import decode_image
+from uie_ros.codecs.video import ToRgb
 from uie_ros.io.exports.geotiff import write_mosaic
-from uie_ros.io.pictures import read_image, read_rgb
+from uie_ros.io.pictures import list_images, read_image, read_rgb
 from uie_ros.offline.enhance import enhance_path
 from uie_ros.parameters import Settings
 from uie_ros.sonar.maps.mosaic import TILE
@@ -83,6 +85,41 @@ def test_min_is_white(tmp_path, grey):
     assert gap(read_image(tmp_path / "a.tif"), 255 * grey if grey.dtype == bool else grey) == 0
 
 
+def test_min_is_white_in_floats(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", 1 - GREY.astype("f4") / 255, photometric="miniswhite")
+    assert gap(read_rgb(tmp_path / "a.tif")[..., 0], GREY) == 0
+
+
+def test_an_imagej_composite_is_in_colour(tmp_path):
+    planes, layout = np.moveaxis([RGB, ~RGB], 3, 1), {"axes": "TCYX", "mode": "composite"}
+    tifffile.imwrite(path := tmp_path / "a.tif", planes, imagej=True, metadata=layout)
+    assert gap(tifffile.imread(copied(path), key=slice(None)), np.array([RGB, ~RGB])) == 0
+
+
+@pytest.mark.parametrize("stored", [deep(4095), deep(4095, GREY), np.dstack([RGB, ALPHA])])
+def test_jpeg_2000_keeps_its_depth_and_alpha(tmp_path, caplog, stored):
+    bands = np.moveaxis(np.atleast_3d(stored), 2, 0)
+    options = {"dtype": stored.dtype, "transform": PLACE, "quality": 100, "reversible": True}
+    path = tmp_path / "a.jp2"
+    with rasterio.open(path, "w", "JP2OpenJPEG", 48, 32, len(bands), **options) as file:
+        file.write(bands)
+    expected = stored if len(bands) == 4 else RGB if len(bands) == 3 else np.dstack([GREY] * 3)
+    assert gap(np.array(Image.open(copied(path))), expected) == 0
+    assert ("depth past 8 bits" in caplog.text) == (stored.dtype == np.uint16)
+
+
+@pytest.mark.parametrize("transfer", [16, 18])
+@pytest.mark.parametrize("suffix", ["png", "avif"])
+def test_an_hdr_still_is_tone_mapped_as_video_is(tmp_path, monkeypatch, suffix, transfer):
+    # FFmpeg takes seconds to build its tables, and the tests of video check them.
+    monkeypatch.setattr(ToRgb, "__call__", lambda _, one: (one.color_primaries, one.color_trc))
+    (chunks := PngImagePlugin.PngInfo()).add(b"cICP", bytes([9, transfer, 0, 1]))
+    PICTURE.save(path := tmp_path / f"a.{suffix}", pnginfo=chunks)
+    srgb, hdr = b"nclx\0\1\0\x0d", b"nclx" + bytes([0, 9, 0, transfer])
+    path.write_bytes(path.read_bytes().replace(srgb, hdr))
+    assert read_rgb(path) == (9, transfer)
+
+
 def test_a_declared_depth_keeps_a_dark_picture_dark_and_its_samples_raw(tmp_path):
     stored = deep(4095, dark := RGB // 5)
     png, bits = cv2.imencode(".png", stored[..., ::-1])[1].tobytes(), b"sBIT\x0c\x0c\x0c"
@@ -94,7 +131,7 @@ def test_a_declared_depth_keeps_a_dark_picture_dark_and_its_samples_raw(tmp_path
         assert (gap(read_rgb(path), dark), gap(read_image(path), stored)) == (0, 0), path
 
 
-@pytest.mark.parametrize("suffix", ["hdr", "exr", "tif"])
+@pytest.mark.parametrize("suffix", ["hdr", "exr", "pfm", "tif"])
 def test_linear_light_is_tone_mapped(tmp_path, suffix):
     light = np.full((8, 8, 3), 0.18, np.float32)
     light[0, :3] = [[2], [8], [50]]
@@ -133,6 +170,28 @@ def test_a_folder_goes_by_content_and_names_what_it_cannot_read(tmp_path, caplog
     errors = [np.abs(read_rgb(one) - RGB.astype(int)).mean() for one in tmp_path.glob("out/*")]
     assert len(errors) == 7
     assert max(errors) < 8
+
+
+def test_rare_pictures_are_found_among_stray_files(tmp_path):
+    PICTURE.save(tmp_path / "a.dds")
+    PICTURE.save(tmp_path / "b.nef", "PNG")
+    cv2.imwrite(str(tmp_path / "c.ras"), RGB[..., ::-1])
+    header = b"P7\nWIDTH 48\nHEIGHT 32\nDEPTH 3\nMAXVAL 255\nTUPLTYPE RGB\nENDHDR\n"
+    (tmp_path / "d.pam").write_bytes(header + RGB.tobytes())
+    OpenImageIO.ImageBuf(RGB).write(str(tmp_path / "e.dpx"))
+    (tmp_path / "e.dpx").rename(tmp_path / "e.dat")
+    options = {"dtype": "uint8", "transform": PLACE}
+    with rasterio.open(tmp_path / "f.img", "w", "HFA", 48, 32, 3, **options) as file:
+        file.write(np.moveaxis(RGB, 2, 0))
+    cv2.imwrite(str(tmp_path / "g.pam"), RGB[..., ::-1])
+    (tmp_path / "grid.csv").write_text("0,0,1\n1,0,2\n0,1,3\n1,1,4\n")
+    (tmp_path / "logo.svg").write_text('<?xml version="1.0"?>\n<svg width="9" height="9"></svg>')
+    (tmp_path / "disk.img").write_bytes(bytes(4096))
+    with closing(sqlite3.connect(tmp_path / "thumbs.db")) as database, database:
+        database.execute("CREATE TABLE t AS SELECT ?", [cv2.imencode(".jpg", RGB)[1].tobytes()])
+    assert [(one.stem, gap(read_rgb(one), RGB)) for one in list_images(tmp_path)] == [
+        (stem, 0) for stem in "abcdefg"
+    ]
 
 
 @pytest.mark.parametrize("suffix", ["tif", "gif", "webp"])
@@ -212,6 +271,17 @@ def test_what_a_format_cannot_hold_is_named(tmp_path, caplog):
         assert (copy.text, caplog.text) == ({"Site": "礁"}, "")
     copied(path, "b.bmp")
     assert "the transparency, the colour profile, the PNG text" in caplog.text
+
+
+def test_any_tag_that_is_not_kept_is_named(tmp_path, caplog):
+    tags = [(65000, "s", 0, "depth=41.2"), (286, 5, 1, (3, 1))]
+    tifffile.imwrite(tmp_path / "a.tif", RGB, photometric="rgb", extratags=tags)
+    copied(tmp_path / "a.tif")
+    assert caplog.messages[0].endswith("had: the tag XPosition, the tag 65000")
+    (light := OpenImageIO.ImageBuf(RGB.astype("f4"))).specmod().attribute("diver", "Jose")
+    light.write(str(tmp_path / "a.exr"))
+    copied(tmp_path / "a.exr", "b.png")
+    assert "the tag diver" in caplog.text
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from sensor_msgs.msg import CompressedImage
 from uie_ros import UieError
 from uie_ros.codecs.video import Filters
 from uie_ros.io.exports.video import write_video
+from uie_ros.io.pictures import is_image
 from uie_ros.io.video import VideoReader, is_video
 from uie_ros.messages.frames import FrameDecoder
 
@@ -336,7 +337,16 @@ def test_tags_need_not_be_utf8(tmp_path):
 def test_a_video_is_known_by_its_content(tmp_path, name, form, codec):
     path = record(tmp_path / name, RGB, codec, form=form, count=5, color_range=2)
     assert is_video(path)
+    assert form == "mjpeg" or not is_image(path)
     assert len(list(VideoReader(path))) == 5
+
+
+def test_xmp_is_named(tmp_path, caplog):
+    xmp = bytes.fromhex("be7acfcb97a942e89c71999491e3afac") + b"<x:xmpmeta/>"
+    with (path := record(tmp_path / "a.mp4", count=5)).open("ab") as file:
+        file.write((8 + len(xmp)).to_bytes(4, "big") + b"uuid" + xmp)
+    copy(path)
+    assert "the tag xmp" in caplog.text
 
 
 def test_other_files_are_no_videos_and_a_playlist_is_not_followed(tmp_path):

@@ -1,18 +1,19 @@
 """A picture file's pages, as its author meant them.
 
 No one library reads them all. OpenCV is the fastest at what cameras send, Pillow knows the web's
-formats, and OpenImageIO the layouts and depths of TIFF and HDR.
+formats, OpenImageIO the layouts and depths of TIFF and HDR, and GDAL those of JPEG 2000.
 """
 
+import re
 import struct
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
@@ -24,14 +25,19 @@ from uie_ros.errors import InputError
 from uie_ros.parameters import MOST_PIXELS
 
 BY_OPENCV = ("JPEG", "PNG", "PPM")
-BY_PILLOW = ("BMP", "WEBP", "GIF", "AVIF", "JPEG2000", "PCX", "QOI", "TGA")
+BY_PILLOW = ("BMP", "WEBP", "GIF", "AVIF", "PCX", "QOI", "SUN", "TGA")
+WITH_HEADERS = (*BY_OPENCV, *BY_PILLOW, "TIFF", "JPEG2000")
 JPEG_END = b"\xff\xd9"
+OTHER_STARTS = PAM_START, ERDAS_START = b"P7\n", b"EHFA_HEADER_TAG"
+# The primaries and transfer of a PNG or an AVIF in PQ or HLG, which Pillow does not pass on.
+HDR = re.compile(rb"(?:cICP|colrnclx\0)(.)\0?([\x10\x12])", re.DOTALL)
 NO_PICTURE = "not a whole picture in a known format"
 PAST_LIMIT = f"is past the limit of {MOST_PIXELS:,} pixels"
 PILLOW_ERRORS = (OSError, SyntaxError, ValueError, EOFError, KeyError, RuntimeError, struct.error)
 # Most of these hold a small TIFF preview, which would pass for the picture.
 RAW_SUFFIXES = (".dng", ".gpr", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".rw2", ".raf", ".pef")
 MIN_IS_WHITE = 0
+LAYOUT_NAME = re.compile("oiio:|compression|screenWindow|texture|Orientation|PixelAspect")
 PREVIEW_OR_MASK = 0b101  # in a TIFF's NewSubfileType
 WRITTEN_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm")
 
@@ -44,8 +50,10 @@ class Page:
     black: int = 0
     white: int = 0  # where the file declares it
     is_linear: bool = False
+    hdr: tuple[int, ...] = ()  # H.273's primaries and transfer
     is_photograph: bool = False  # in a format that has no room for a georeference
     left_out: list[str] = field(default_factory=list)
+    tags: tuple[str, ...] = ()  # the names of those that only OpenImageIO sees
 
 
 def check_pixels(width: int, height: int) -> None:
@@ -59,7 +67,7 @@ def upright(stored: NDArray[Any], orientation: int) -> NDArray[Any]:
     return np.ascontiguousarray(turned[::down, ::across])
 
 
-def header_of(file: Path | BytesIO, formats: tuple[str, ...]) -> Image.Image | None:
+def header_of(file: BinaryIO, formats: tuple[str, ...] = WITH_HEADERS) -> Image.Image | None:
     """None, unless Pillow knows it as one of `formats`."""
     # It warns from two thirds of our limit, and of odd tags that it then skips.
     warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -79,32 +87,33 @@ def decode_image(data: Any) -> NDArray[Any]:
     if header := header_of(BytesIO(data := bytes(data)), BY_OPENCV):
         return _decoded(data, header).samples
     with tempfile.NamedTemporaryFile() as file:  # OpenImageIO's Python reads only files
-        file.write(data)
-        file.flush()
-        try:
-            return next(_pages(Path(file.name))).samples
-        except PILLOW_ERRORS as error:
-            raise InputError(str(error)) from None
+        (path := Path(file.name)).write_bytes(data)
+        return next(read_pages(path, "the picture")).samples
 
 
-def read_pages(path: Path) -> Iterator[Page]:
+def read_pages(path: Path, name: str = "") -> Iterator[Page]:
     """At least one."""
     try:
-        yield from _pages(path)
+        header = header_of(BytesIO(data := path.read_bytes()))
+        kind = header and header.format
+        found = kind in ("PNG", "AVIF") and HDR.search(data, 0, 2**16)
+        hdr = (*found[1], *found[2]) if found else ()
+        if kind in (*BY_OPENCV, "MPO"):
+            yield _whole(data, header, hdr)
+        elif path.suffix.lower() in RAW_SUFFIXES:
+            raise InputError("camera RAW is not read; export it as TIFF")
+        elif header and (kind in BY_PILLOW or header.mode == "LAB"):  # libtiff's has a colour cast
+            yield from (_by_pillow(frame, hdr) for frame in ImageSequence.Iterator(header))
+        elif data.startswith(PAM_START):
+            order = "rgba" if b"TUPLTYPE" in data[:4096] else "bgra"  # as OpenCV writes it
+            data = data.replace(b"\n", b"\nTUPLTYPE ANY\n", 1)  # optional, but FFmpeg needs one
+            yield _by_pillow(Image.fromarray(_by_ffmpeg(data, "pam").to_ndarray(format=order)))
+        else:
+            is_for_gdal = kind == "JPEG2000" or data.startswith(ERDAS_START)
+            yield from (_by_gdal if is_for_gdal else _by_openimageio)(path)
     except PILLOW_ERRORS as error:  # InputError is among them
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', 0) or error}") from None
-
-
-def _pages(path: Path) -> Iterator[Page]:
-    if path.suffix.lower() in RAW_SUFFIXES:
-        raise InputError("camera RAW is not read; export it as TIFF")
-    file = BytesIO(data := path.read_bytes())
-    if header := header_of(file, BY_OPENCV):
-        yield _whole(data, header)
-    elif header := header_of(file, BY_PILLOW):
-        yield from map(_by_pillow, ImageSequence.Iterator(header))
-    else:
-        yield from _by_openimageio(path)
+        reason = getattr(error, "strerror", 0) or error
+        raise InputError(f"cannot read {name or path}: {reason}") from None
 
 
 def _orientation(header: Image.Image) -> int:
@@ -130,12 +139,12 @@ def _decoded(data: bytes, header: Any) -> Page:
     return Page(upright(stored, orientation), orientation)
 
 
-def _whole(data: bytes, header: Any) -> Page:
+def _whole(data: bytes, header: Any, hdr: tuple[int, ...]) -> Page:
     """With what a camera's frame has no time for."""
     page = _decoded(data, header)
-    page.is_photograph = True
-    if header.format in ("JPEG", "MPO") and _is_damaged_jpeg(data):
-        raise InputError("the JPEG is damaged part-way; copy it again")
+    page.is_photograph, page.hdr = True, hdr
+    if header.format in ("JPEG", "MPO"):  # OpenCV paints on past damage, where FFmpeg stops
+        _by_ffmpeg(data, "mjpeg", lowres="3")  # an eighth of the size is enough to tell
     if header.format == "PNG" and (at := data.find(b"sBIT", 0, data.find(b"IDAT"))) > 0:
         page.white = 2 ** data[at + 4] - 1 if page.samples.itemsize == 2 else 0  # Pillow skips it
     if header.format == "PPM" and header.tile[0][0] == "ppm":
@@ -147,26 +156,34 @@ def _whole(data: bytes, header: Any) -> Page:
     return page
 
 
-def _by_pillow(frame: Image.Image) -> Page:
-    orientation = _orientation(frame)
-    if frame.mode in ("L", "I;16"):
-        return Page(upright(np.array(frame), orientation), orientation)
-    rgba = upright(np.asarray(frame.convert("RGBA")), orientation)
+def _by_pillow(frame: Image.Image, hdr: tuple[int, ...] = ()) -> Page:
+    rgba = upright(np.asarray(frame.convert("RGBA")), orientation := _orientation(frame))
     alpha = rgba[..., 3] if frame.has_transparency_data else None
-    return Page(rgba[..., :3].copy(), orientation, alpha)
+    return Page(rgba[..., 0 if frame.mode == "L" else slice(3)].copy(), orientation, alpha, hdr=hdr)
 
 
-def _is_damaged_jpeg(data: bytes) -> bool:
-    """OpenCV paints on past the damage. FFmpeg stops, and needs only an eighth of the size."""
+def _by_ffmpeg(data: bytes, codec: str, **options: str) -> Any:
     import av
 
-    decoder = av.CodecContext.create("mjpeg", "r")
-    decoder.options = {"err_detect": "explode", "lowres": "3"}
+    decoder: Any = av.CodecContext.create(codec, "r")
+    decoder.options = {"err_detect": "explode", "max_pixels": str(MOST_PIXELS), **options}
     try:
-        decoder.decode(av.Packet(data))
-    except av.FFmpegError as error:  # any other is a rare kind of JPEG that it does not know
-        return isinstance(error, av.InvalidDataError)
-    return False
+        return decoder.decode(av.Packet(data))[0]
+    except (av.FFmpegError, IndexError) as error:
+        # Any other is a rare kind of JPEG that it does not know.
+        if isinstance(error, av.InvalidDataError) or codec != "mjpeg":
+            raise InputError("it is damaged part-way; copy it again") from None
+
+
+def _by_gdal(path: Path) -> Iterator[Page]:
+    import rasterio.shutil
+
+    warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
+    with rasterio.open(path.absolute()) as source, tempfile.NamedTemporaryFile() as tiff:
+        check_pixels(source.width, source.height * -(-source.count // 5))
+        source.read()  # which tells of damage by an OSError, as copying does not
+        rasterio.shutil.copy(source, tiff.name, driver="GTiff")
+        yield from _by_openimageio(Path(tiff.name))
 
 
 def _by_openimageio(path: Path) -> Iterator[Page]:
@@ -175,79 +192,65 @@ def _by_openimageio(path: Path) -> Iterator[Page]:
 
     wishes = oiio.ImageSpec()
     wishes["oiio:UnassociatedAlpha"] = 1
-    file = oiio.ImageInput.open(str(path), wishes)
-    if not file:
+    if not (file := oiio.ImageInput.open(str(path), wishes)):
         oiio.geterror()  # or it is printed at exit
         raise InputError(NO_PICTURE)
-    try:
+    with ExitStack() as stack:
+        stack.callback(lambda: (file.geterror(), file.close()))
+        tiff: Any = file.format_name() == "tiff" and stack.enter_context(tifffile.TiffFile(path))
+        imagej = (tiff and tiff.imagej_metadata) or {}
+        planes = imagej.get("channels", 1) if imagej.get("mode") == "composite" else 1
         index = 0
         while file.seek_subimage(index, 0):
             if not index or not file.spec().get("tiff:subfiletype", 0) & PREVIEW_OR_MASK:
-                yield _page(file, path)
-            index += 1
-        if file.format_name() == "tiff":
-            with tifffile.TiffFile(path) as tiff:  # OpenImageIO takes a broken link for the end
-                tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
-                if any(tiff.filehandle.read(tiff.tiff.offsetsize)):
-                    raise InputError(f"it is cut off after page {index}; copy it again")
-    finally:
-        file.geterror()
-        file.close()
+                yield _page(file, tiff, range(index, index + planes))
+            index += planes
+        if tiff:  # OpenImageIO takes a broken link for the end
+            tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
+            if any(tiff.filehandle.read(tiff.tiff.offsetsize)):
+                raise InputError(f"it is cut off after page {index}; copy it again")
 
 
-def _page(file: Any, path: Path) -> Page:
-    import tifffile
-
-    spec = file.spec()
-    check_pixels(spec.width, spec.height * spec.depth * -(-spec.nchannels // 5))
-    if spec.get("tiff:ColorSpace") == "CIELAB":
-        with suppress(*PILLOW_ERRORS), Image.open(path) as lab:  # libtiff's has a colour cast
-            lab.seek(file.current_subimage())
-            return Page(np.array(lab.convert("RGB")))
-    stored = file.read_image(file.current_subimage(), 0, 0, spec.nchannels, spec.format)
-    if (
-        stored is not None and spec.tile_width and spec.format == "double"
-    ):  # which OpenImageIO garbles
-        with tifffile.TiffFile(path) as tiff:
-            tiled = tiff.pages[file.current_subimage()]
-            stored = np.moveaxis(tiled.asarray(squeeze=False), 0, -1).reshape(stored.shape)
-    if stored is None or stored.ndim != 3:
+def _page(file: Any, tiff: Any, planes: range) -> Page:
+    """ImageJ stores each colour of a page as a plane of its own."""
+    spec, kind = file.spec(), file.format_name()
+    bands = spec.nchannels * len(planes)
+    check_pixels(spec.width, spec.height * spec.depth * -(-bands // 5))
+    parts = [file.read_image(one, 0, 0, spec.nchannels, spec.format) for one in planes]
+    if any(part is None or part.ndim != 3 for part in parts):
         raise InputError(NO_PICTURE)
-    orientation, bits = spec.get("Orientation", 1), spec.get("oiio:BitsPerSample", 16)
-    colours = 3 if spec.nchannels >= 3 else 1
-    samples, alpha, black, white = stored[..., :colours], None, 0, 0
-    if spec.get("tiff:PhotometricInterpretation") == MIN_IS_WHITE and samples.dtype == np.uint16:
-        samples = ~samples  # OpenImageIO does this only up to 8 bits
+    stored = np.dstack(parts)
+    if tiff and spec.tile_width and spec.format == "double":  # which OpenImageIO garbles
+        tiled = tiff.pages[planes[0]].asarray(squeeze=False)
+        stored = np.moveaxis(tiled, 0, -1).reshape(stored.shape)
+    colours, orientation = 3 if bands >= 3 else 1, spec.get("Orientation", 1)
+    samples, page = stored[..., :colours], Page(stored, orientation)
+    is_float = stored.dtype.kind == "f"
+    full = 1 if is_float else np.iinfo(stored.dtype).max
+    if spec.get("tiff:PhotometricInterpretation") == MIN_IS_WHITE and stored.itemsize > 1:
+        # OpenImageIO does this only up to 8 bits.
+        samples = np.nanmax(samples, initial=1) - samples if is_float else ~samples
     if spec.alpha_channel >= colours:
-        opaque = 1 if stored.dtype.kind == "f" else np.iinfo(stored.dtype).max
-        cover = np.nan_to_num(stored[..., [spec.alpha_channel]].astype("f4") / opaque).clip(0, 1)
+        cover = np.nan_to_num(stored[..., [spec.alpha_channel]].astype("f4") / full).clip(0, 1)
         if not spec.get("oiio:UnassociatedAlpha"):
             samples = samples / np.where(cover > 0, cover, 1)
-            samples = (samples if opaque == 1 else samples.round().clip(0, opaque)).astype(
-                stored.dtype
-            )
-        alpha = upright(np.rint(255 * cover[..., 0]).astype(np.uint8), orientation)
-    if samples.dtype == np.uint16 and bits < 16:  # which come stretched to 16
-        white = 2**bits - 1
-        samples = np.rint(samples * (white / 65535)).astype(np.uint16)
-    elif samples.dtype == np.uint16 and file.format_name() == "tiff":
-        with tifffile.TiffFile(path) as tiff:  # OpenImageIO skips this tag
-            white = int(np.max(tiff.pages.first.tags.valueof("MaxSampleValue", 0)))
-    elif samples.dtype.kind == "i":
-        span = np.iinfo(samples.dtype)
-        if np.unique(samples[samples < span.min / 8]).size > 1:  # one would mark missing data
-            black, white = span.min, span.max
+            samples = (samples if is_float else samples.round().clip(0, full)).astype(stored.dtype)
+        page.alpha = upright(np.rint(255 * cover[..., 0]).astype(np.uint8), orientation)
+    if samples.dtype == np.uint16 and (bits := spec.get("oiio:BitsPerSample", 16)) < 16:
+        page.white = 2**bits - 1  # they come stretched to 16
+        samples = np.rint(samples * (page.white / full)).astype(np.uint16)
+    elif samples.dtype == np.uint16 and tiff:  # OpenImageIO skips this tag
+        page.white = int(np.max(tiff.pages.first.tags.valueof("MaxSampleValue", 0)))
+    elif samples.dtype.kind == "i" and np.unique(samples[samples < ~full / 8]).size > 1:
+        page.black, page.white = ~full, full  # a single such value would mark missing data
     if samples.dtype not in (np.uint8, np.uint16):
         samples = samples.astype(np.float32)  # the only other depth that OpenCV converts
-    return Page(
-        upright(samples if colours == 3 else samples[..., 0], orientation),
-        orientation,
-        alpha,
-        black,
-        white,
-        is_linear=file.format_name() in ("hdr", "openexr"),
-        left_out=["the further bands"] * (spec.nchannels > colours + (alpha is not None)),
-    )
+    page.samples = upright(samples if colours == 3 else samples[..., 0], orientation)
+    page.is_linear = is_float and kind in ("hdr", "openexr", "pnm")
+    page.left_out = ["the further bands"] * (bands > colours + (page.alpha is not None))
+    names = (one.name for one in spec.extra_attribs if not (tiff or LAYOUT_NAME.match(one.name)))
+    page.tags = tuple(name.split(":")[0] for name in names if not name.startswith(kind))
+    return page
 
 
 def encode_image(picture: NDArray[Any], suffix: str, quality: int = 95) -> bytes:
@@ -265,10 +268,18 @@ def encode_image(picture: NDArray[Any], suffix: str, quality: int = 95) -> bytes
 
 
 def rgb_of(page: Page) -> NDArray[np.uint8]:
+    if page.hdr:
+        import av
+
+        from uie_ros.codecs.video import ToRgb
+
+        rgb = np.broadcast_to(np.atleast_3d(page.samples), (*page.samples.shape[:2], 3)).copy()
+        frame = av.VideoFrame.from_ndarray(rgb, "rgb24" if rgb.itemsize == 1 else "rgb48le")
+        frame.color_primaries, frame.color_trc = page.hdr
+        return ToRgb()(frame)
     if page.is_linear:
         return as_rgb(tone_mapped(page.samples))
     if page.black:
         return as_rgb(page.samples - page.black, page.white - page.black)
-    if page.white and page.samples.max() > page.white:  # stretched to the full range
-        return as_rgb(page.samples, 256**page.samples.itemsize - 1)
-    return as_rgb(page.samples, page.white)
+    is_stretched = page.white and page.samples.max() > page.white  # to the full range
+    return as_rgb(page.samples, 256**page.samples.itemsize - 1 if is_stretched else page.white)

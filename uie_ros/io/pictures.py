@@ -9,26 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from uie_ros.codecs.stills import (
-    BY_OPENCV,
-    BY_PILLOW,
-    RAW_SUFFIXES,
-    WRITTEN_SUFFIXES,
-    Page,
-    encode_image,
-    header_of,
-    read_pages,
-    rgb_of,
-)
+from uie_ros.codecs import stills
 from uie_ros.errors import InputError
 from uie_ros.io.drafts import staged
 
 # By these a file counts as a picture even if nothing here reads it, so that it is named.
 SUFFIXES = (
-    *WRITTEN_SUFFIXES,
-    *RAW_SUFFIXES,
+    *stills.WRITTEN_SUFFIXES,
+    *stills.RAW_SUFFIXES,
     *(".jfif", ".jpe", ".gif", ".jp2", ".avif", ".heic", ".heif", ".jxl"),
-    *(".hdr", ".exr", ".pfm", ".dpx", ".psd", ".sgi", ".fits"),
+    *(".hdr", ".exr", ".pfm", ".dpx", ".psd", ".sgi", ".fits", ".iff", ".rla", ".cin"),
 )
 JPEG_STREAMS = (".mjpeg", ".mjpg")  # videos that start like a picture
 
@@ -36,16 +26,19 @@ logger = logging.getLogger(__name__)
 
 
 def is_image(path: Path) -> bool:
-    """By its extension, or else by its content."""
-    if path.suffix.lower() in SUFFIXES:
-        return True
+    """By its content, or else by its extension."""
+    is_named_so = path.suffix.lower() in SUFFIXES
     if not path.is_file() or path.suffix.lower() in JPEG_STREAMS:
-        return False
-    with suppress(InputError):  # too large, which reading it will say
-        if not (header := header_of(path, (*BY_OPENCV, *BY_PILLOW, "TIFF"))):
-            return False
-        header.close()
-    return True
+        return is_named_so
+    try:
+        with suppress(OSError), path.open("rb") as file:
+            if file.peek().startswith(stills.OTHER_STARTS) or stills.header_of(file):
+                return True
+    except InputError:  # too large, which reading it will say
+        return True
+    from uie_ros.io.video import content_of
+
+    return content == "picture" if (content := content_of(path)) else is_named_so
 
 
 def list_images(path: Path) -> list[Path]:
@@ -54,17 +47,16 @@ def list_images(path: Path) -> list[Path]:
         raise InputError(f"{path} does not exist: check the path")
     if not path.is_dir():
         return [path]
-    # Hidden files include the `._name.jpg` that macOS leaves on memory cards.
-    found = [p for p in path.iterdir() if is_image(p) and p.is_file() and p.name[0] != "."]
+    found = [one for one in contents_of(path) if one.is_file() and is_image(one)]
     if not found and (path / "input").is_dir():  # a data set, with its answers beside it
         return list_images(path / "input")
     if not found:
         raise InputError(f"{path} holds no pictures: check the path")
-    return sorted(found, key=natural_order)
+    return found
 
 
 def contents_of(folder: Path) -> list[Path]:
-    """In natural order, without what is hidden. A file has none."""
+    """In natural order, without what is hidden, such as macOS's `._name.jpg`. A file has none."""
     return sorted(folder.glob("[!.]*"), key=natural_order)
 
 
@@ -73,8 +65,8 @@ def natural_order(path: Path) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def _first_page(path: Path) -> Page:
-    first = next(pages := read_pages(path))
+def _first_page(path: Path) -> stills.Page:
+    first = next(pages := stills.read_pages(path))
     left_out = first.left_out + ["the pages after the first"] * (next(pages, None) is not None)
     if left_out:
         logger.warning("%s: left out: %s", path, ", ".join(left_out))
@@ -84,14 +76,14 @@ def _first_page(path: Path) -> Page:
 def read_image(path: Path) -> NDArray[Any]:
     """Upright grey or RGB samples. Coloured HDR, which no sonar writes, is tone-mapped."""
     page = _first_page(path)
-    return rgb_of(page) if page.is_linear and page.samples.ndim == 3 else page.samples
+    return stills.rgb_of(page) if page.is_linear and page.samples.ndim == 3 else page.samples
 
 
 def read_rgb(path: Path) -> NDArray[np.uint8]:
-    return rgb_of(_first_page(path))
+    return stills.rgb_of(_first_page(path))
 
 
 def write_image(path: Path, picture: NDArray[Any]) -> None:
-    data = encode_image(picture, path.suffix)
+    data = stills.encode_image(picture, path.suffix)
     with staged(path) as draft:
         draft.write_bytes(data)

@@ -1,6 +1,7 @@
 """Reading video files, through PyAV. Frames are RGB, upright, and keep their own times."""
 
 import logging
+import warnings
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,8 +19,6 @@ from numpy.typing import NDArray
 from uie_ros.codecs.video import PIXEL_LIMIT, UNREADABLE, ToRgb, fraction
 from uie_ros.errors import InputError
 
-Frame = NDArray[np.uint8]
-
 # A file of such a name that FFmpeg cannot read is reported as a damaged video.
 SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".mxf", ".mts", ".mpg")
 BAGS_AND_XTF = (b"#ROSBAG", b"\x89MCAP", b"SQLite", b"{")  # FFmpeg would find streams inside them
@@ -32,37 +31,36 @@ LOOK_AHEAD = 64  # packets: sound may pass a join before the picture does
 logger = logging.getLogger(__name__)
 
 
-def is_video(path: Path) -> bool:
+def content_of(path: Path) -> str:
+    """Either "video" or "picture", or nothing if FFmpeg finds neither in it."""
     if not path.is_file() or path.name.startswith("._"):
-        return False
+        return ""
     is_named_so = path.suffix.lower() in SUFFIXES
-    try:
-        with path.open("rb") as file:
-            if file.read(8).startswith(BAGS_AND_XTF):
-                return False
+    with suppress(InputError, OSError, av.FFmpegError), path.open("rb") as file:
+        if file.read(8).startswith(BAGS_AND_XTF):
+            return ""
         with open_video(path) as container:
-            if not (track := picture_track(container)):
-                return is_named_so
-            # A photograph may hold previews of itself, and HEIF is an MP4 of one frame.
-            form = container.format.name
-            least = 4 if "jpeg" in form else 1 if is_named_so and "_pipe" not in form else 2
-            return (
-                len([*islice(filter(lambda each: each.size, container.demux(track)), least)])
-                == least
-            )
-    except (InputError, OSError, av.FFmpegError):
-        return is_named_so
+            if track := picture_track(container):
+                # A photograph may hold previews of itself, and HEIF is an MP4 of one frame.
+                is_still = (form := container.format.name).endswith("_pipe")
+                least = 4 if "jpeg" in form else 1 if is_named_so and not is_still else 2
+                if any(islice((each.size for each in container.demux(track)), least - 1, None)):
+                    return "video"
+                return "picture" if is_still and getattr(track.codec_context, "width", None) else ""
+    return "video" if is_named_so else ""
+
+
+def is_video(path: Path) -> bool:
+    return content_of(path) == "video"
 
 
 def open_video(path: Path) -> InputContainer:
     """FFmpeg gets only a descriptor, so no name misleads it and no playlist leads it elsewhere."""
+    warnings.filterwarnings("ignore", ".*export_xmp")  # only MP4's reader takes it
     try:
         with path.open("rb") as file:
-            only_this = {"fd": str(file.fileno()), "protocol_whitelist": "fd"}
-            container: InputContainer = av.open(
-                "fd:", options=PIXEL_LIMIT, container_options=only_this, **ANY_TAGS
-            )
-            return container
+            opening = {"fd": str(file.fileno()), "protocol_whitelist": "fd", "export_xmp": "1"}
+            return av.open("fd:", "r", options=PIXEL_LIMIT, container_options=opening, **ANY_TAGS)
     except av.FFmpegError:
         raise InputError(f"cannot read {path}: it is damaged, cut off or not a video") from None
     except OSError as error:
@@ -146,7 +144,7 @@ class VideoReader:
         self.keeps_rows = not self._is_transposed and down >= 0
         self.pixel_aspect **= -1 if self._is_transposed else 1
 
-    def __iter__(self) -> Iterator[tuple[float, Frame]]:
+    def __iter__(self) -> Iterator[tuple[float, NDArray[np.uint8]]]:
         to_rgb = ToRgb()
         with open_video(self.path) as container:
             for time_s, frame in self._decode(container, "AUTO"):

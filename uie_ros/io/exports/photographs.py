@@ -12,24 +12,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin
+from PIL import ExifTags, Image, PngImagePlugin, TiffImagePlugin, TiffTags
 
-from uie_ros.codecs.stills import (
-    BY_OPENCV,
-    BY_PILLOW,
-    PILLOW_ERRORS,
-    WRITTEN_SUFFIXES,
-    Page,
-    encode_image,
-    read_pages,
-    rgb_of,
-)
+from uie_ros.codecs import stills
+from uie_ros.codecs.stills import PILLOW_ERRORS, WRITTEN_SUFFIXES, Page
 from uie_ros.errors import InputError
 from uie_ros.io.drafts import staged
 from uie_ros.io.exports.tables import FIRST_DATE_S
 from uie_ros.messages.images import Frame
 
-Tag = ExifTags.Base
+Tag, Gps = ExifTags.Base, ExifTags.GPS
+Tags = dict[int, Any]
 FORMATS: dict[str, dict[str, Any]] = {
     "JPEG": {"quality": 95},
     "PNG": {"compress_level": 1},
@@ -38,16 +31,18 @@ FORMATS: dict[str, dict[str, Any]] = {
     "AVIF": {"quality": 95},
     "JPEG2000": {},
 }
-# The other tags of the first level describe how the old pixels were stored, or turned.
 MAIN_TAGS = (
     *(Tag.DateTime, Tag.Make, Tag.Model, Tag.ImageDescription, Tag.Artist, Tag.Copyright),
     *(Tag.Software, Tag.HostComputer, Tag.DocumentName, Tag.PageName, Tag.Rating),
     *(Tag.XPTitle, Tag.XPComment, Tag.XPAuthor, Tag.XPKeywords, Tag.XPSubject),
 )
+# These tell how the old pixels were stored or turned, or hold one of NAMES. Any other is named.
+SILENT_TAGS = {*range(254, 286), *range(288, 701), *ExifTags.IFD, 33723, 34377, 34675, 42113}
 STALE_TAGS = (Tag.ExifImageWidth, Tag.ExifImageHeight, Tag.ExifInteroperabilityOffset)
 XMP_ORIENTATION = re.compile(rb"""(tiff:Orientation(?:=["']|>))\d""")
-NAMES = {
+NAMES: dict[Any, str] = {
     "exif": "the EXIF tags",
+    "damaged": "the damaged EXIF tags",
     "xmp": "the XMP",
     "photoshop": "the IPTC",
     "icc_profile": "the colour profile",
@@ -56,24 +51,8 @@ NAMES = {
     "comment": "the comment",
     "text": "the PNG text",
 }
-Gps = ExifTags.GPS
-QUALITY = 95
 
 logger = logging.getLogger(__name__)
-
-
-class _Verbatim(str):
-    """Pillow reads a tag's text as Latin-1, and would write all but ASCII as question marks."""
-
-    __slots__ = ()
-
-    def encode(self, encoding: str = "", errors: str = "") -> bytes:
-        return str(self).encode("latin-1")
-
-
-def _verbatim(tags: Any, wanted: Callable[[int], bool] = bool) -> dict[int, Any]:
-    kept = {tag: value for tag, value in tags.items() if wanted(tag)}
-    return kept | {tag: _Verbatim(text) for tag, text in kept.items() if isinstance(text, str)}
 
 
 def copy_name(original: Path) -> str:
@@ -82,20 +61,16 @@ def copy_name(original: Path) -> str:
     return original.name if is_written else f"{original.name}.tif"
 
 
-def _format_of(path: Path) -> str:
-    return Image.registered_extensions().get(path.suffix.lower(), "")
-
-
 def write_copy(
     path: Path, original: Path, enhance: Callable[[NDArray[np.uint8]], NDArray[np.uint8]]
 ) -> None:
-    kind, pages = _format_of(path), read_pages(original)
+    kind, pages = _format_of(path), stills.read_pages(original)
     first, carried = next(pages), _carried(original)
     place, lost = _georeference(original, first), dict.fromkeys(first.left_out)
 
     def enhanced(page: Page) -> Image.Image:
-        picture = Image.fromarray(enhance(rgb_of(page)))
-        if page.samples.dtype != np.uint8:
+        picture = Image.fromarray(enhance(stills.rgb_of(page)))
+        if page.samples.dtype != np.uint8 or page.hdr:
             lost["the depth past 8 bits"] = None
         if page is not first and (place or "exif" in carried):
             lost["any tags of the pages after the first"] = None
@@ -107,15 +82,12 @@ def write_copy(
 
     picture = enhanced(first)
     with staged(path) as draft:
-        if kind == "TIFF":
-            options = _options(carried, first, kind, place)
-            _save(draft, chain([picture], map(enhanced, pages)), kind, options)
-        elif path.suffix.lower() in WRITTEN_SUFFIXES and (
-            kind not in FORMATS or (picture.mode == "RGB" and not carried)
-        ):
-            draft.write_bytes(encode_image(np.asarray(picture), path.suffix))  # which is faster
+        is_plain = kind != "TIFF" and picture.mode == "RGB" and not carried
+        if path.suffix.lower() in WRITTEN_SUFFIXES and (is_plain or kind not in FORMATS):
+            draft.write_bytes(stills.encode_image(np.asarray(picture), path.suffix))  # it is faster
         elif kind in FORMATS:
-            _save(draft, [picture], kind, _options(carried, first, kind, {}))
+            pictures = chain([picture], map(enhanced, pages))
+            _save(draft, pictures, kind, _options(carried, first, kind, place))
         else:
             raise InputError(f"cannot write a picture as '{path.suffix}': use .png, .jpg or .tif")
         if next(pages, None):
@@ -123,8 +95,38 @@ def write_copy(
         if place and kind != "TIFF":
             lost["the georeference (a .tif holds it)"] = None
         kept = _carried(draft) if carried else {}
-    if names := [*lost, *(NAMES.get(key, key) for key in carried if key not in kept)]:
-        logger.warning("%s lacks what %s had: %s", path, original.name, ", ".join(names))
+    missing: list[Any] = [key for key in (*carried, *first.tags) if key not in {*kept, *place}]
+    names = (NAMES.get(key) or f"the tag {TiffTags.TAGS.get(key, key)}" for key in missing)
+    if lost := lost | dict.fromkeys(names):
+        logger.warning("%s lacks what %s had: %s", path, original.name, ", ".join(lost))
+
+
+def date_of(frame: Frame) -> datetime | None:
+    """By its stamp; or by the recorder's clock, where the camera's counts from its own start."""
+    dated = (one for one in (frame.stamp_s or 0, frame.time_ns / 1e9) if one > FIRST_DATE_S)
+    return next((datetime.fromtimestamp(one, timezone.utc) for one in dated), None)
+
+
+def write_still(path: Path, frame: Frame, place: dict[str, float]) -> None:
+    """As JPEG. EXIF has no tags for a place in a local frame, so that goes in the description."""
+    tags = Image.Exif()
+    if date := date_of(frame):
+        tags[Tag.DateTime] = clock = f"{date:%Y:%m:%d %H:%M:%S}"
+        tags[ExifTags.IFD.Exif] = {
+            Tag.DateTimeOriginal: clock,
+            Tag.SubsecTimeOriginal: f"{date:%f}",
+            Tag.OffsetTimeOriginal: "+00:00",
+        }
+    if "latitude" in place:
+        tags[ExifTags.IFD.GPSInfo] = _gps(place)
+    if "east_m" in place:
+        tags[Tag.ImageDescription] = " ".join(f"{k}={v:.3f}" for k, v in place.items() if "_" in k)
+    with staged(path) as draft:
+        _save(draft, [Image.fromarray(frame.picture)], "JPEG", {"exif": tags})
+
+
+def _format_of(path: Path) -> str:
+    return Image.registered_extensions().get(path.suffix.lower(), "")
 
 
 def _save(draft: Path, pictures: Iterable[Image.Image], kind: str, options: dict[str, Any]) -> None:
@@ -147,47 +149,45 @@ def _save(draft: Path, pictures: Iterable[Image.Image], kind: str, options: dict
         raise InputError(f"cannot write {draft.name} as {kind}: {error}") from None
 
 
-def _georeference(path: Path, page: Page) -> dict[int, Any]:
+def _georeference(path: Path, page: Page) -> Tags:
     """GDAL is slow to load, so the usual photograph is spared it."""
     suffix = path.suffix
     sidecars = (f"{suffix[:2]}{suffix[-1:]}w", f"{suffix}w", ".wld", f"{suffix}.aux.xml", ".tab")
     names = (path.stem + case(end) for end in sidecars for case in (str, str.upper))
     if page.is_photograph and not any(path.with_name(name).exists() for name in names):
         return {}
-    from uie_ros.io.exports.geotiff import georeference
+    from uie_ros.io.exports.geotiff import GEO_TAGS, georeference
 
-    return georeference(path, page)
+    place = georeference(path, page)
+    return place and dict.fromkeys(GEO_TAGS) | place  # also for those that it words anew
 
 
-def _carried(path: Path) -> dict[str, Any]:
-    """The metadata, under Pillow's names."""
+def _carried(path: Path) -> dict[Any, Any]:
+    """The metadata under Pillow's names, and the numbers of the tags that no copy keeps."""
     tags, found = Image.Exif(), {}
     with path.open("rb") as file:
         with suppress(*PILLOW_ERRORS):
-            try:
-                opened = Image.open(file, formats=(*BY_OPENCV, *BY_PILLOW, "TIFF"))
-            except Image.UnidentifiedImageError:  # such as a TIFF of coloured floats
-                file.seek(0)
-                tags.load_from_fp(file)
-            else:
+            if opened := stills.header_of(file):
                 tags, found = opened.getexif(), dict(opened.info)
                 text = getattr(opened, "text", {})
                 found["text"] = {key: text[key] for key in text if key != "XML:com.adobe.xmp"}
+            else:  # such as a TIFF of coloured floats
+                file.seek(0)
+                tags.load_from_fp(file)
         try:
             found["exif"] = _kept_tags(tags)
         except (*PILLOW_ERRORS, TypeError):
-            found |= {"exif": None, "the damaged EXIF tags": True}
+            found |= {"exif": None, "damaged": True}
     found["xmp"] = found.get("xmp") or tags.get(Tag.XMLPacket)
     found["photoshop"] = found.get("photoshop") or tags.get(Tag.IPTCNAA)
     # Pillow makes up 72 or 1 where a file gives none.
-    is_guess = found.get("dpi") == (72, 72) and not (
-        found.get("jfif_unit") or Tag.XResolution in tags
-    )
-    if is_guess or not all(dots > 1 for dots in found.get("dpi", ())):
+    is_given = found.get("dpi") != (72, 72) or found.get("jfif_unit") or Tag.XResolution in tags
+    if not (is_given and all(dots > 1 for dots in found.get("dpi", ()))):
         del found["dpi"]
     if abs(found.get("gamma", 0) - 1 / 2.2) < 0.01:  # which goes without saying
         del found["gamma"]
-    return {key: found[key] for key in (*NAMES, "the damaged EXIF tags") if found.get(key)}
+    others = dict.fromkeys(sorted({*tags} - SILENT_TAGS - {*MAIN_TAGS}))
+    return {key: found[key] for key in NAMES if found.get(key)} | others
 
 
 def _kept_tags(tags: Image.Exif) -> Image.Exif:
@@ -202,13 +202,11 @@ def _kept_tags(tags: Image.Exif) -> Image.Exif:
     return result
 
 
-def _options(
-    carried: dict[str, Any], page: Page, kind: str, place: dict[int, Any]
-) -> dict[str, Any]:
+def _options(carried: dict[str, Any], page: Page, kind: str, place: Tags) -> dict[str, Any]:
     """What Pillow's writers take. Each skips what its format cannot hold."""
     options = {"comment": carried["comment"]} if "comment" in carried else {}
     tags, text = carried.get("exif", Image.Exif()), PngImagePlugin.PngInfo()
-    if carried.get("icc_profile", b"")[16:20] == b"RGB ":
+    if carried.get("icc_profile", b"")[16:20] == b"RGB " and not page.hdr:
         options["icc_profile"] = carried["icc_profile"]
     if dpi := carried.get("dpi"):
         options["dpi"] = tuple(map(float, dpi[::-1] if page.orientation > 4 else dpi))
@@ -225,44 +223,26 @@ def _options(
     return options | {"pnginfo": text} | ({"exif": tags.tobytes()} if tags else {})
 
 
-def date_of(frame: Frame) -> datetime | None:
-    """By its stamp; or by the recorder's clock, where the camera's counts from its own start."""
-    dated = (one for one in (frame.stamp_s or 0, frame.time_ns / 1e9) if one > FIRST_DATE_S)
-    return next((datetime.fromtimestamp(one, timezone.utc) for one in dated), None)
+class _Verbatim(str):
+    """Pillow reads a tag's text as Latin-1, and would write all but ASCII as question marks."""
+
+    __slots__ = ()
+
+    def encode(self, encoding: str = "", errors: str = "") -> bytes:
+        return str(self).encode("latin-1")
 
 
-def write_still(path: Path, frame: Frame, place: dict[str, float]) -> None:
-    """As JPEG. EXIF has no tags for a place in a local frame, so that goes in the description."""
-    tags = Image.Exif()
-    if date := date_of(frame):
-        tags[Tag.DateTime] = clock = f"{date:%Y:%m:%d %H:%M:%S}"
-        tags[ExifTags.IFD.Exif] = {
-            Tag.DateTimeOriginal: clock,
-            Tag.SubsecTimeOriginal: f"{date:%f}",
-            Tag.OffsetTimeOriginal: "+00:00",
-        }
-    if "latitude" in place:
-        tags[ExifTags.IFD.GPSInfo] = _gps(**place)
-    if "east_m" in place:
-        tags[Tag.ImageDescription] = " ".join(f"{k}={v:.3f}" for k, v in place.items() if "_" in k)
-    Image.fromarray(frame.picture).save(data := BytesIO(), "JPEG", quality=QUALITY, exif=tags)
-    with staged(path) as draft:
-        draft.write_bytes(data.getbuffer())
+def _verbatim(tags: Any, wanted: Callable[[int], bool] = bool) -> Tags:
+    kept = {tag: value for tag, value in tags.items() if wanted(tag)}
+    return kept | {tag: _Verbatim(text) for tag, text in kept.items() if isinstance(text, str)}
 
 
-def _gps(latitude: float, longitude: float, **others: float) -> dict[int, Any]:
-    tags: dict[int, Any] = {
-        Gps.GPSVersionID: bytes([2, 3, 0, 0]),
-        Gps.GPSLatitudeRef: "NS"[latitude < 0],
-        Gps.GPSLatitude: _sexagesimal(latitude),
-        Gps.GPSLongitudeRef: "EW"[longitude < 0],
-        Gps.GPSLongitude: _sexagesimal(longitude),
-    }
-    if (altitude_m := others.get("altitude_m")) is not None:
+def _gps(place: dict[str, float]) -> Tags:
+    tags: Tags = {Gps.GPSVersionID: bytes([2, 3, 0, 0])}
+    for name, sides in (("Latitude", "NS"), ("Longitude", "EW")):
+        minutes, seconds = divmod(round(abs(angle := place[name.lower()]) * 3600, 5), 60)
+        tags[Gps[f"GPS{name}"]] = (*divmod(minutes, 60), round(seconds, 5))
+        tags[Gps[f"GPS{name}Ref"]] = sides[angle < 0]
+    if (altitude_m := place.get("gps_altitude_m")) is not None:
         tags |= {Gps.GPSAltitudeRef: bytes([altitude_m < 0]), Gps.GPSAltitude: abs(altitude_m)}
     return tags
-
-
-def _sexagesimal(angle: float) -> tuple[float, float, float]:
-    minutes, seconds = divmod(round(abs(angle) * 3600, 5), 60)
-    return (*divmod(minutes, 60), round(seconds, 5))

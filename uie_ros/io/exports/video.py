@@ -14,6 +14,7 @@ import av
 import numpy as np
 from av.container import InputContainer, OutputContainer
 from av.format import Flags
+from numpy.typing import NDArray
 
 from uie_ros.codecs.video import Filters, has_alpha
 from uie_ros.errors import InputError
@@ -65,10 +66,8 @@ class VideoWriter:
         if first.interlaced_frame and reader.keeps_rows:
             is_top_first = Filters()(first, "select=eq(interlace_type,TOPFIRST)")
             self._field_order = "tff" if is_top_first else "bff"
-            self._codec.options |= {
-                "flags": "+ildct",
-                "field_order": "tt" if is_top_first else "bb",
-            }
+            order = "tt" if is_top_first else "bb"
+            self._codec.options |= {"flags": "+ildct", "field_order": order}
         elif first.interlaced_frame:
             self.lose("the field order")
         if has_alpha(first) or "alpha_mode" in map(str.lower, picture.metadata):
@@ -84,12 +83,11 @@ class VideoWriter:
         tracks = {}
         for track in original.streams:
             # The muxer makes the tracks that hold an MP4's timecode and chapters anew.
-            if track.type == "data" and "timecode" in track.metadata:
+            is_data = track.type == "data"
+            if is_data and "timecode" in track.metadata:
                 self._stream.metadata["timecode"] = track.metadata["timecode"]
                 self._tags += track.metadata.items() & self._stream.metadata.items()
-            elif track.index != picture.index and not (
-                track.type == "data" and track.discard.name == "all"
-            ):
+            elif track.index != picture.index and not (is_data and track.discard.name == "all"):
                 tracks[track.index] = self._add_track(track)
         if any(tracks.values()):
             self._carried = self._packets(original, tracks)
@@ -97,7 +95,7 @@ class VideoWriter:
     def lose(self, *names: str) -> None:
         self.lost |= dict.fromkeys(names)
 
-    def write(self, time_s: float, rgb: video.Frame) -> None:
+    def write(self, time_s: float, rgb: NDArray[np.uint8]) -> None:
         rows = 2 if self._field_order == "prog" else 4  # 4:2:0 needs even sides, in each field
         if rgb.shape[0] % rows or rgb.shape[1] % 2:
             rgb = np.pad(rgb, [(0, -rgb.shape[0] % rows), (0, rgb.shape[1] % 2), (0, 0)], "edge")
@@ -129,11 +127,10 @@ class VideoWriter:
         self._mux_carried(math.inf)
 
     def name_lost_tags(self, result: InputContainer) -> None:
-        """By value, since a muxer may rename a tag. It rewords a location."""
-        values = {"", "und"}.union(*(each.metadata.values() for each in result.streams))
-        values.update(result.metadata.values())
+        """By value, since a muxer may rename a tag. It rewords a location, and misfiles XMP."""
+        values = {"", "und"}.union(*(each.metadata.values() for each in (result, *result.streams)))
         for key, value in self._tags:
-            if value not in values and not key.lower().startswith("location"):
+            if key == "xmp" or not (value in values or key.lower().startswith("location")):
                 self.lose(f"the tag {key}")
 
     def _mux(self, packets: list[Any]) -> None:
@@ -229,11 +226,8 @@ def _translated(packet: Any, stream: Any, filters: Filters) -> list[Any]:
         # Silence fills the gaps and overlaps are cut, so that the sound stays in step.
         resample = f"aresample={SAMPLE_RATE}:async=1:min_hard_comp=0.02"
         form = f"aformat=fltp:channel_layouts={codec.layout.name}"
-        frames = [
-            each
-            for frame in packet.decode()
-            for each in filters(frame, resample, form, "asetpts=STARTPTS+N")
-        ]
+        chain = (resample, form, "asetpts=STARTPTS+N")
+        frames = [each for frame in packet.decode() for each in filters(frame, *chain)]
         frames += [] if packet.size else [None]  # an empty packet marks the end
         return [each for frame in frames for each in stream.encode(frame)]
     subtitle = packet.stream.codec_context.decode2(packet) if packet.size else None
