@@ -118,7 +118,8 @@ def test_a_bad_message_is_kept_skipped_and_counted(tmp_path):
     source = record(tmp_path / "in", [("/cam", index, one) for index, one in enumerate(frames)])
     kept, added, problems, _ = process_recording(source, tmp_path / "out")
     assert (kept, [*added.values()]) == (4, [2])
-    assert problems == ["skipped 2 on /cam: not a whole picture in a known format"]
+    cause = "cannot read the picture: not a whole picture in a known format"
+    assert problems == [f"skipped 2 on /cam: {cause}"]
 
 
 def test_a_bag_with_nothing_to_work_on_is_refused_with_its_topics(uie, tmp_path):
