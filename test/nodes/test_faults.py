@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import time
 from fractions import Fraction
 
@@ -204,3 +206,11 @@ def test_previews_keep_to_their_size_and_their_bit_rate(rig, name, source, previ
     assert (
         np.sum([len(one.data) for one in previews[:-1]]) / 125 / (time.monotonic() - started) <= 200
     )
+
+
+def test_the_benchmarks_relay_leaves_dds_before_the_next_node_is_timed():
+    program = (
+        "from uie_ros.nodes.relay_node import RelayNode, run; "
+        "RelayNode.destroy_node = lambda node: print('left'); run(RelayNode, lambda node: None)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "left\n"
