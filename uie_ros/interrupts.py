@@ -42,7 +42,8 @@ def ending_promptly(grace_s: float = 0.8, code: int = 130) -> Iterator[None]:
     def interrupt(*_: object) -> None:
         if not heard.is_set():  # a second one would cut the clearing up short
             heard.set()
-            sys.unraisablehook = lambda _: None  # a finaliser would print it, and go on
+            sys.excepthook = lambda *_: None  # an extension or a finaliser would print it
+            sys.unraisablehook = lambda _: None
             raise KeyboardInterrupt
 
     def watch() -> None:

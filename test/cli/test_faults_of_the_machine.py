@@ -103,6 +103,19 @@ def test_ctrl_c_does_not_wait_for_a_busy_thread(tmp_path, ending):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "ctypes.pythonapi.PyRun_SimpleString(b'signal.raise_signal(2)')",
+        "type('Doomed', (), {'__del__': lambda _: signal.raise_signal(2)})()",
+    ],
+)
+def test_ctrl_c_is_not_printed_by_an_extension_or_a_finaliser(tmp_path, line):
+    program = "import ctypes, signal; from uie_ros.interrupts import ending_promptly\n"
+    program += f"signal.signal(2, signal.SIG_DFL)\nwith ending_promptly(): {line}"
+    assert last_words(python(tmp_path, program)) == (130, "")
+
+
 def test_a_killed_runs_draft_goes_with_the_next_run_and_a_live_one_stays(tmp_path):
     write_image(tmp_path / "a.png", frame())
     (tmp_path / ".uie-mine").mkdir()
